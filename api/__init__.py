@@ -1,0 +1,1 @@
+"""medkin: a clinical knowledge graph."""

@@ -1,0 +1,1 @@
+"""Work on exported vectors: patient measures, learning, projection and evaluation."""

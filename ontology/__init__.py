@@ -1,0 +1,1 @@
+"""Terminologies and mappings, read into one table model."""
