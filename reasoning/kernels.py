@@ -5,7 +5,7 @@ whose portable threading layer aborts when two threads enter it, this is safe in
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, NamedTuple, TypeVar, cast
@@ -26,6 +26,12 @@ THREADS: int = numba.config.NUMBA_NUM_THREADS
 
 def kernel(function: _Function) -> _Function:
     return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def bare(function: _Function) -> _Function:
+    """A kernel that allocates nothing, and so need not count references to its arrays."""
+    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+    return cast(_Function, compiler(function))
 
 
 def inlined(function: _Function) -> _Function:
@@ -78,3 +84,11 @@ def group(owners: Ints, items: Ints, count: int) -> Lists:
     pairs = pairs[np.diff(pairs, prepend=-1) != 0]
     starts = np.searchsorted(pairs, np.arange(count + 1, dtype=np.int64) << 32)
     return Lists(starts, pairs.astype(np.int32))
+
+
+def concatenate(parts: Sequence[Lists]) -> Lists:
+    """The lists of one part after those of another."""
+    if len(parts) == 1:
+        return parts[0]
+    sizes = np.concatenate([[0], *(part.sizes() for part in parts)])
+    return Lists(np.cumsum(sizes), np.concatenate([part.items for part in parts]))
