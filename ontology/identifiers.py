@@ -83,6 +83,8 @@ SYSTEMS = {
     "GO": System(f"{OBO}GO_", f"{OBO}go.owl", digits=7),
     "UBERON": System(f"{OBO}UBERON_", f"{OBO}uberon.owl", digits=7),
     "CHEBI": System(f"{OBO}CHEBI_", f"{OBO}chebi.owl"),
+    "RO": System(f"{OBO}RO_", digits=7),
+    "BFO": System(f"{OBO}BFO_", digits=7),
     # The neuro-ontology's classes have three namespaces, so each concept stores its own IRI.
     "NEO": System("http://www.semanticweb.org/danielhier/ontologies/2019/3/untitled-ontology-57/"),
 }
