@@ -38,6 +38,10 @@ class ConflictError(MedkinError):
     """A write that the present state of the workspace does not allow."""
 
 
+class MedkinWarning(UserWarning):
+    """Something that a result leaves out, such as pairs with no score."""
+
+
 def one_of(what: str, value: str, choices: Collection[str]) -> str:
     """Return `value`, or refuse it with the list of choices."""
     if value not in choices:

@@ -38,6 +38,10 @@ class File:
     def of(cls, name: str, content: bytes) -> "File":
         return cls(name, partial(io.BytesIO, content))
 
+    @classmethod
+    def at(cls, path: Path, name: str | None = None, limit: int = MAX_BYTES) -> "File":
+        return cls(name or path.as_posix(), lambda: path.open("rb"), limit)
+
     @property
     def basename(self) -> str:
         """The last part of the name, less any .gz."""
@@ -89,7 +93,7 @@ def unpack(path: Path, scratch: Path | None = None) -> Iterator[list[File]]:
         files: list[File] = []
         for each in filter(Path.is_file, paths):
             limit = min(MAX_BYTES, max(1 << 24, each.stat().st_size * MAX_EXPANSION))
-            packed = File(each.as_posix(), partial(each.open, "rb"), limit)
+            packed = File.at(each, limit=limit)
             files += _expand(packed, stack, scratch, 0)
         yield files
 
@@ -136,7 +140,7 @@ def _tar_members(file: File, spool: Path) -> list[File]:
                 # Numbered, so that a member's own name never becomes a path.
                 copy = spool / str(len(files))
                 copy.write_bytes(cast(IO[bytes], archive.extractfile(member)).read())
-                files.append(File(f"{file}/{member.name}", partial(copy.open, "rb"), file.limit))
+                files.append(File.at(copy, f"{file}/{member.name}", file.limit))
     return sorted(files, key=str)
 
 

@@ -27,6 +27,9 @@ def sanchez(hierarchy: Hierarchy) -> Floats:
     return ic
 
 
+STRUCTURAL = {"intrinsic": intrinsic, "sanchez": sanchez}
+
+
 def corpus(hierarchy: Hierarchy, records: Lists) -> Floats:
     """Resnik (1995), over records of nodes. An unseen concept counts as half a record."""
     counts = records_under(hierarchy.ancestors, records)

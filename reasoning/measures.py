@@ -69,16 +69,6 @@ class Scorer:
         in_blocks(fill, len(rows), 1 + _BLOCK // (1 + len(columns)))
         return scores
 
-    def nearest(self, node: int, k: int) -> list[tuple[int, float, int]]:
-        """The k other nodes most like `node`, each with its score and LCS. Ties go by id."""
-        concept = self.hierarchy.concept
-        others = np.flatnonzero((concept >= 0) & (np.arange(len(concept)) != node))
-        scores, lcs = self.pairs(np.full(len(others), node), others)
-        cut = np.partition(scores, -k)[-k] if k < len(scores) else -np.inf
-        best = np.flatnonzero(scores >= cut)
-        best = best[np.lexsort((concept[others[best]], -scores[best]))[:k]]
-        return [(int(others[at]), float(scores[at]), int(lcs[at])) for at in best]
-
     def common_subsumer(self, nodes: Ints) -> int:
         """The LCS of any number of nodes."""
         ancestors = self.hierarchy.ancestors.take(np.unique(nodes))

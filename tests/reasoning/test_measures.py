@@ -112,14 +112,12 @@ def test_symmetry_range_and_ic_never_falling(seed):
                 assert (scores.diagonal() == 1).all()
 
 
-def test_one_pair_nearest_and_matrix_are_the_batch():
+def test_one_pair_and_matrix_are_the_batch():
     hierarchy, models, _ = random_case(5)
     scorer = Scorer(hierarchy, models["intrinsic"])
     nodes = np.flatnonzero(hierarchy.concept >= 0)
     row = scorer.matrix(nodes[-1:], nodes[:-1])[0]
-    nearest = scorer.nearest(nodes[-1], 5)
-    assert [score for _, score, _ in nearest] == sorted(row, reverse=True)[:5]
-    assert all(scorer.pair(nodes[-1], node) == (score, lcs) for node, score, lcs in nearest)
+    assert [scorer.pair(nodes[-1], node)[0] for node in nodes[:-1]] == list(row)
     assert math.isnan(scorer.pair(-1, 0)[0])
 
 

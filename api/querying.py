@@ -1,0 +1,219 @@
+"""SPARQL: ad hoc queries, query files and the named library."""
+
+import difflib
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import polars as pl
+import pyoxigraph as ox
+
+from medkin.functions import HELP, Functions
+from medkin.kg import rdf
+from medkin.kg.catalog import catalog
+from medkin.kg.cohorts import find_cohort, find_patient
+from medkin.kg.concept_graph import concept_iris
+from medkin.kg.generation import Generation
+from medkin.kg.sparql import Answer, prefixes, run_query
+from medkin.kg.storage import Storage
+from medkin.ontology.errors import InputError, NotFoundError
+from medkin.ontology.files import File
+from medkin.ontology.identifiers import to_iri
+from medkin.queries import Parameter, Query, library, parse
+from medkin.results import Rows
+
+_Read = TypeVar("_Read")
+Parameters = Mapping[str, object]
+
+_RESULT_FORMATS = [getattr(ox.QueryResultsFormat, name) for name in ("JSON", "XML", "CSV", "TSV")]
+_GRAPH_FORMATS = [
+    getattr(ox.RdfFormat, name) for name in ("TURTLE", "N_TRIPLES", "RDF_XML", "JSON_LD", "N3")
+]
+_ALIASES = {
+    "application/json": ("application/sparql-results+json", "application/ld+json"),
+    "application/xml": ("application/sparql-results+xml", "application/rdf+xml"),
+    "application/turtle": ("text/turtle",),
+}
+_PYTHON: dict[str, Callable[[str], Any]] = {
+    to_iri("xsd:integer"): int,
+    to_iri("xsd:boolean"): {"true": True, "false": False}.get,
+    **{to_iri(f"xsd:{name}"): float for name in ("decimal", "double", "float")},
+}
+
+
+class NotAcceptableError(InputError):
+    """None of the media types that the caller accepts can carry the answer."""
+
+
+@dataclass(frozen=True)
+class Document:
+    """An answer in one of SPARQL's standard formats."""
+
+    content: bytes
+    media_type: str
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class QueryHelp:
+    queries: list[Query]
+    prefixes: dict[str, str]
+    functions: dict[str, str]
+
+
+def sparql(
+    ws: Storage, query: str | Path, parameters: Parameters | None = None, **more: object
+) -> Rows[dict[str, Any]] | bool:
+    """Run a query given as text, as a file or by its name in the library.
+
+    SELECT gives a dictionary for each row, with IRIs as text and None where unbound. ASK gives
+    a truth value, and CONSTRUCT and DESCRIBE give rows of subject, predicate and object.
+    """
+    chosen = find_query(query)
+    read, warnings = evaluate(ws.current(), chosen, {**(parameters or {}), **more}, _as_rows)
+    rows = Rows([] if isinstance(read, bool) else read[1], warnings)
+    if isinstance(read, bool):
+        return read
+    rows.columns = read[0]
+    return rows
+
+
+def sparql_document(
+    ws: Storage,
+    query: str | Query,
+    accept: Sequence[str] = ("*/*",),
+    parameters: Parameters | None = None,
+    default_graphs: Sequence[str] = (),
+    named_graphs: Sequence[str] = (),
+) -> Document:
+    """Run a query's text, never a path, and write the answer in the first media type that fits."""
+
+    def write(answer: Answer) -> tuple[bytes, str]:
+        offered = _GRAPH_FORMATS if isinstance(answer, ox.QueryTriples) else _RESULT_FORMATS
+        by_type = {each.media_type.partition(";")[0]: each for each in offered}
+        for wanted in accept:
+            for media_type, format in by_type.items():
+                fits = (media_type, "*/*", f"{media_type.partition('/')[0]}/*")
+                if wanted in fits or media_type in _ALIASES.get(wanted, ()):
+                    return answer.serialize(format=format) or b"", format.media_type
+        raise NotAcceptableError(f"This answer can be sent as: {', '.join(by_type)}.")
+
+    chosen = parse("query", query) if isinstance(query, str) else query
+    (content, media_type), warnings = evaluate(
+        ws.current(), chosen, parameters or {}, write, default_graphs, named_graphs
+    )
+    return Document(content, media_type, warnings)
+
+
+def query_help(ws: Storage) -> QueryHelp:
+    """The query library, the predeclared prefixes and medkin's functions."""
+    return QueryHelp(list(library().values()), prefixes(ws.current()), HELP)
+
+
+def named_query(name: str) -> Query:
+    if (found := library().get(name.removesuffix(".rq").replace("_", "-"))) is None:
+        near = difflib.get_close_matches(name, library(), cutoff=0.4)
+        raise NotFoundError(f"No query is named {name!r}; `medkin queries` lists them.", near)
+    return found
+
+
+def find_query(query: str | Path) -> Query:
+    """A query from its text, its file or its name."""
+    if isinstance(query, str) and (
+        re.search(r"[{<\n]|(?i:^\s*(describe|select)\s)", query) or len(query) > 255
+    ):
+        return parse("query", query)
+    if Path(query).is_file():
+        return parse(str(query), File.at(Path(query)).text())
+    return named_query(str(query))
+
+
+def evaluate(
+    generation: Generation,
+    query: Query,
+    parameters: Parameters,
+    read: Callable[[Answer], _Read],
+    default_graphs: Sequence[str] = (),
+    named_graphs: Sequence[str] = (),
+) -> tuple[_Read, list[str]]:
+    """What `read` makes of a query's whole answer, and any warnings."""
+    declared = {parameter.name: parameter for parameter in query.parameters}
+    given = {p.name: p.default for p in query.parameters if p.default is not None} | dict(
+        parameters
+    )
+    if missing := [f"{p.name} ({p.description})" for p in query.parameters if p.name not in given]:
+        raise InputError(f"The query {query.name} needs: {'; '.join(missing)}.")
+    values = {name: _term(generation, declared.get(name), value) for name, value in given.items()}
+    functions = Functions(generation)
+    answer = run_query(
+        generation, query.text, functions.table(), values, default_graphs, named_graphs
+    )
+    try:
+        return read(answer), functions.finish()
+    except RuntimeError as error:
+        raise InputError(f"The query cannot be run: {error}") from None
+    finally:
+        del answer  # a traceback could carry it to another thread, which the store forbids
+
+
+def _term(generation: Generation, parameter: Parameter | None, value: object) -> str:
+    """A parameter's value in SPARQL syntax. An undeclared one is a literal or an <IRI>."""
+    text, names = str(value), catalog(generation)
+    try:
+        match parameter.type if parameter else None:
+            case "concept":
+                coded = names.read(text)
+                id = coded.concept if coded.outcome == "mapped" else None
+                ids = [id] if id and not names.referring(id) else [names.locate(text)]
+                iri = concept_iris(generation, pl.Series(ids))[0]
+            case "patient":
+                patient = find_patient(generation, text)
+                iri = rdf.node_iri("patient", patient.cohort.name, patient.id)
+            case "cohort":
+                iri = rdf.node_iri("cohort", find_cohort(generation, text).name)
+            case "vocabulary":
+                iri = rdf.node_iri("vocabulary", names.vocabulary(text).name)
+            case "trial":
+                iri = rdf.node_iri("trial", text)
+            case "integer" if int(text) >= 0:
+                return str(int(text))
+            case "number" if math.isfinite(float(text)):
+                return str(ox.Literal(float(text)))
+            case "integer" | "number":
+                raise ValueError
+            case None if re.fullmatch(r"<.*>", text):
+                iri = to_iri(text[1:-1])
+            case None if isinstance(value, bool | int | float):
+                return str(ox.Literal(value))
+            case _:
+                return str(ox.Literal(text))
+        return str(ox.NamedNode(iri))
+    except InputError:
+        raise
+    except ValueError:
+        wanted = f"a valid {parameter.type} for {parameter.name}" if parameter else "an IRI"
+        raise InputError(f"{text[:200]!r} is not {wanted}.") from None
+
+
+def _as_rows(answer: Answer) -> tuple[list[str], list[dict[str, Any]]] | bool:
+    if isinstance(answer, ox.QueryBoolean):
+        return bool(answer)
+    if isinstance(answer, ox.QueryTriples):
+        columns = ["subject", "predicate", "object"]
+    else:
+        columns = [variable.value for variable in answer.variables]
+    return columns, [dict(zip(columns, map(_python, row), strict=True)) for row in answer]
+
+
+def _python(term: Any) -> Any:
+    if isinstance(term, ox.NamedNode):
+        return term.value
+    if not isinstance(term, ox.Literal):
+        return None if term is None else str(term)
+    try:
+        return _PYTHON.get(term.datatype.value, str)(term.value)
+    except ValueError:
+        return term.value

@@ -1,0 +1,118 @@
+"""How results travel: as lists that also display as tables, JSON, CSV and data frames."""
+
+import csv
+import html
+import io
+import re
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import orjson
+
+from medkin.ontology.errors import InputError, MedkinWarning
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_Row = TypeVar("_Row")
+_SHOWN_ROWS = 100
+
+
+class Rows(list[_Row]):
+    """A list of results. `warnings` says what it leaves out."""
+
+    def __init__(
+        self, rows: Iterable[_Row] = (), warnings: Iterable[str] = (), columns: Iterable[str] = ()
+    ) -> None:
+        super().__init__(rows)
+        self.warnings = list(warnings)
+        self.columns = list(columns)  # for a result that has no rows to tell them
+        for message in self.warnings:
+            warn(message)
+
+    def to_frame(self) -> "pl.DataFrame":
+        """As a polars data frame, whose `to_pandas()` gives a pandas one."""
+        import polars as pl
+
+        if not self:
+            return pl.DataFrame(schema=self.columns)
+        return pl.DataFrame(plain(self), infer_schema_length=None, strict=False)
+
+    def _repr_html_(self) -> str:
+        header, *body = grid(self[:_SHOWN_ROWS]) if self else [self.columns]
+        lines = [
+            "".join(f"<{tag}>{html.escape(cell_text(cell))}</{tag}>" for cell in row)
+            for tag, row in [("th", header), *(("td", row) for row in body)]
+        ]
+        notes = [f"{len(body)} of {len(self):,} rows", *self.warnings]
+        rows = "".join(f"<tr>{line}</tr>" for line in lines)
+        return f"<table>{rows}</table><p>{html.escape('. '.join(notes))}</p>"
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, MedkinWarning, stacklevel=3)
+
+
+def check_count(k: int, name: str = "k") -> int:
+    """Refuse a number of results that is not positive."""
+    if k < 1:
+        raise InputError(f"{name} must be 1 or more, not {k}.")
+    return k
+
+
+def to_json(result: object, *, indent: bool = False) -> bytes:
+    """Dataclasses, arrays and dates as JSON. NaN, which is no score, becomes null."""
+    options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+    return orjson.dumps(result, _fallback, options | (orjson.OPT_INDENT_2 if indent else 0))
+
+
+def plain(result: object) -> Any:
+    """A result as dictionaries, lists, text and numbers."""
+    return orjson.loads(to_json(result))
+
+
+def grid(rows: object) -> list[list[Any]]:
+    """A header and a line for each of some results, or for one."""
+    data = plain(rows)
+    records = [
+        row if isinstance(row, dict) else {"value": row}
+        for row in (data if isinstance(data, list) else [data])
+    ]
+    header = list(dict.fromkeys(name for record in records for name in record))
+    header = header or getattr(rows, "columns", [])
+    return [header, *([record.get(name) for name in header] for record in records)]
+
+
+def cell_text(value: object) -> str:
+    """A value as people read it in a table."""
+    if isinstance(value, Mapping):
+        if "id" in value and "label" in value and len(value) == 2:
+            return f"{value['id']} {value['label'] or ''}".strip()
+        return ", ".join(f"{k}: {cell_text(v)}" for k, v in value.items() if v not in (None, []))
+    if isinstance(value, list):
+        return "; ".join(map(cell_text, value))
+    if isinstance(value, float):
+        return f"{value:.5f}".rstrip("0").rstrip(".")
+    return "" if value is None else str(value)
+
+
+def to_csv(lines: Iterable[Iterable[Any]]) -> str:
+    """CSV in which a spreadsheet finds no formula."""
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows(map(_spreadsheet_cell, line) for line in lines)
+    return out.getvalue()
+
+
+def _spreadsheet_cell(value: object) -> object:
+    if isinstance(value, dict | list):
+        return to_json(value).decode()
+    if isinstance(value, str) and re.match(r"\s*(?!-\d+$)[=+\-@]|[\t\r]", value):
+        return f"'{value}"
+    return value
+
+
+def _fallback(value: Any) -> Any:
+    if hasattr(value, "tolist"):  # an array that is not contiguous
+        return value.tolist()
+    return list(value) if isinstance(value, tuple | set | frozenset) else str(value)

@@ -1,0 +1,34 @@
+"""What every route needs."""
+
+import json
+from typing import Annotated
+
+from fastapi import Depends, Query, Request, Response
+
+from medkin.results import to_json
+from medkin.workspace import Workspace
+
+MAX_BATCH = 1_000_000
+MAX_RESULTS = 10_000
+
+
+async def _workspace(request: Request) -> Workspace:
+    workspace: Workspace = request.app.state.workspace
+    return workspace
+
+
+Ws = Annotated[Workspace, Depends(_workspace)]
+Count = Annotated[int, Query(ge=1, le=MAX_RESULTS, description="How many results.")]
+
+
+def reply(result: object) -> Response:
+    """A result as JSON, with what it leaves out in a header. `response_model` documents it."""
+    headers = warning_headers(getattr(result, "warnings", []))
+    return Response(to_json(result), media_type="application/json", headers=headers)
+
+
+def warning_headers(warnings: list[str]) -> dict[str, str]:
+    """As a JSON list in ASCII, so that no text can break out of the header."""
+    return (
+        {"Medkin-Warnings": json.dumps([each[:500] for each in warnings[:10]])} if warnings else {}
+    )
