@@ -1,0 +1,117 @@
+"""Choosing patients: by cohort name, by concept or by a SPARQL query."""
+
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+import polars as pl
+import pyoxigraph as ox
+
+from medkin.kg.catalog import catalog
+from medkin.kg.cohorts import Cohort, cohorts
+from medkin.kg.generation import Generation
+from medkin.kg.sparql import Answer
+from medkin.ontology.errors import InputError, NotFoundError
+from medkin.reasoning.kernels import Mask
+
+# Text is a cohort's name, a concept or a query, and never a file. A Path is a query's file.
+Limit = str | Path
+Limits = Limit | Sequence[Limit] | None
+Selection = dict[Cohort, Mask]
+
+_PATIENT = "urn:medkin:patient:"
+
+
+def select(generation: Generation, limits: Limits = None) -> Selection:
+    """The patients in any of the named cohorts who meet every other limit.
+
+    With no name, every cohort is searched. A cohort in which nobody is chosen is left out.
+    """
+    loaded = cohorts(generation)
+    if not loaded:
+        raise NotFoundError("No patients are loaded. Load some, or try `medkin demo`.")
+    given = as_list(limits)
+    named = [cohort for name, cohort in loaded.items() if name in given]
+    chosen = {cohort: np.ones(len(cohort), bool) for cohort in named or loaded.values()}
+    for limit in given:
+        if isinstance(limit, Path) or re.search(r"(?is)\bselect\b.*\{", limit[:10_000]):
+            found = _by_query(generation, limit, list(chosen))
+        elif limit not in loaded:
+            found = _by_concept(generation, limit, list(chosen))
+        else:
+            continue
+        chosen = {cohort: mask & found[cohort] for cohort, mask in chosen.items()}
+    return {cohort: mask for cohort, mask in chosen.items() if mask.any()}
+
+
+def as_list(limits: Limits) -> list[Limit]:
+    return [limits] if isinstance(limits, str | Path) else list(limits or ())
+
+
+def codes_under(
+    generation: Generation, codes: Sequence[str | None], concepts: Collection[str]
+) -> Mask:
+    """Which codes are one of `concepts`, lie under one, or entail one through mappings."""
+    names = catalog(generation)
+    found = np.array([code in concepts for code in codes], bool)
+    for vocabulary in names.vocabularies.values():
+        tops = [node for node in map(vocabulary.node, concepts) if node >= 0]
+        if not tops:
+            continue
+        below = np.append(vocabulary.hierarchy.below(np.array(tops)), False)
+        foreign = [code for code in codes if code and vocabulary.node(code) < 0]
+        names.bridge.links.fetch(foreign)
+        names.bridge.links.fetch(id for code in foreign for id in names.bridge.ancestors(code))
+        entailed = {code: list(names.bridge.entailed(code)) for code in foreign}
+        for at, code in enumerate(codes):
+            if code:
+                found[at] |= any(below[vocabulary.node(id)] for id in entailed.get(code, [code]))
+    return found
+
+
+def _by_concept(generation: Generation, text: str, among: list[Cohort]) -> Selection:
+    try:
+        concepts = {catalog(generation).identify(text)}
+    except NotFoundError as error:
+        raise NotFoundError(
+            f"{text[:200]!r} is no cohort, known concept or SELECT query. "
+            f"Cohorts: {', '.join(cohorts(generation))}.",
+            error.suggestions,
+        ) from None
+    concepts |= set(catalog(generation).referring(*concepts))
+    chosen = {}
+    for cohort in among:
+        fitting = np.flatnonzero(
+            codes_under(generation, cohort.codes["concept"].to_list(), concepts)
+        )
+        facts = cohort.facts().filter(
+            pl.col("coding").is_in(fitting.tolist()),
+            pl.col("assertion") == "present",
+            pl.col("kind") != "allergy",  # an allergy to penicillin is not penicillin
+        )
+        chosen[cohort] = np.zeros(len(cohort), bool)
+        chosen[cohort][facts.select("number").collect()["number"].to_numpy()] = True
+    return chosen
+
+
+def _by_query(generation: Generation, query: Limit, among: list[Cohort]) -> Selection:
+    """The patients in the query's ?patient, or else in its first column."""
+    from medkin.queries import parse
+    from medkin.querying import evaluate, find_query
+
+    def column(answer: Answer) -> list[str]:
+        if not isinstance(answer, ox.QuerySolutions) or not answer.variables:
+            raise InputError("A cohort's query must SELECT patients.")
+        name = "patient" if ox.Variable("patient") in answer.variables else 0
+        return [str(term.value) for row in answer if (term := row[name]) is not None]
+
+    chosen = find_query(query) if isinstance(query, Path) else parse("query", query)
+    iris, _ = evaluate(generation, chosen, {}, column)
+    if not all(iri.startswith(_PATIENT) for iri in iris):
+        raise InputError("A cohort's query must give patients as ?patient, or in its first column.")
+    ids: dict[str, list[str]] = {}
+    for name, _, id in (iri.removeprefix(_PATIENT).partition("/") for iri in iris):
+        ids.setdefault(unquote(name), []).append(unquote(id))
+    return {c: c.patients["id"].is_in(ids.get(c.name, [])).to_numpy() for c in among}
