@@ -8,7 +8,8 @@ import polars as pl
 
 from medkin.kg.catalog import Catalog, catalog
 from medkin.kg.cohorts import cohorts
-from medkin.kg.findings import findings
+from medkin.kg.findings import certain_findings
+from medkin.kg.generation import Generation
 from medkin.kg.storage import Storage
 from medkin.kg.vocabularies import Vocabulary
 from medkin.ontology.errors import NotFoundError
@@ -111,11 +112,7 @@ def show(ws: Storage, concept: str, vocabulary: str | None = None) -> Concept:
     terms_of = [Term(*each) for each in terms.unique(maintain_order=True).collect().iter_rows()]
     relations = home.table("relations").filter(pl.col("predicate") != IS_A, subject=id)
     relations = relations.select("predicate", "object", "value", "group").sort("group", "predicate")
-    active, patients = node >= 0, None
-    if active and cohorts(generation):
-        below = hierarchy.below(np.array([node]))
-        sets = [findings(generation, each, home).nodes for each in cohorts(generation).values()]
-        patients = sum(len(np.unique(each.owners()[below[each.items]])) for each in sets)
+    active = node >= 0
     alike = home.ids.filter(hierarchy.node == node).to_list() if active else []
     return Concept(
         id=id,
@@ -127,7 +124,7 @@ def show(ws: Storage, concept: str, vocabulary: str | None = None) -> Concept:
         ic=float(home.scorer("lin").ic[node]) if active else None,
         depth=int(hierarchy.depth[node]) if active else None,
         descendants=int(hierarchy.descendants[node]) - 1 if active else None,
-        patients=patients,
+        patients=_patients_with(generation, home, node) if active else None,
         cycle=[named(names, each) for each in alike if each != id],
         parents=_relatives(home, hierarchy.parents.of(node)) if active else [],
         children=_relatives(home, hierarchy.children.of(node)) if active else [],
@@ -168,6 +165,14 @@ def mapped(names: Catalog, routes: Iterable[Route]) -> list[Mapped]:
         Mapped(r.target, names.label(r.target), r.relation, part_of(r), str(r), list(r.links))
         for r in routes
     ]
+
+
+def _patients_with(generation: Generation, vocabulary: Vocabulary, node: int) -> int | None:
+    """Unknown where no cohort has findings that say anything in this vocabulary."""
+    below = vocabulary.hierarchy.below(np.array([node]))
+    sets = [certain_findings(generation, each, vocabulary) for each in cohorts(generation).values()]
+    counts = [len(np.unique(s.owners()[below[s.items]])) for s in sets if len(s.items)]
+    return sum(counts) if counts else None
 
 
 def _relatives(vocabulary: Vocabulary, nodes: Ints) -> list[Relative]:

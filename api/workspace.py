@@ -1,6 +1,6 @@
 """The Python API: one method for each thing that a user does."""
 
-from medkin import concept_similarity, concepts, exporting, loading, querying
+from medkin import concept_similarity, concepts, demo, exporting, loading, querying
 from medkin.kg.storage import Storage
 
 
@@ -10,6 +10,7 @@ class Workspace(Storage):
     load = loading.load
     remove = loading.remove
     info = loading.info
+    load_demo = demo.load_demo
     export_rdf = exporting.export_rdf
 
     search = concepts.search

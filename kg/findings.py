@@ -35,16 +35,14 @@ def place_findings(
     """Records of indexes into `concepts`, as nodes of `vocabulary`."""
     crossing.links.fetch(id for id in concepts if id and vocabulary.node(id) < 0)
     placed = [crossing.place(id, vocabulary) if id else None for id in concepts]
-    sizes = np.array([len(each.nodes) if each else 0 for each in placed], np.int64)
-    items = np.array([node for each in placed if each for node in each.nodes], np.int32)
+    nodes = [each.nodes if each else () for each in placed]
     loose = np.array([bool(x and x.relation not in ("same", "exact", None)) for x in placed], bool)
-
+    lost = np.array([not some for some in nodes], bool)
     owners, count = records.owners(), len(records.starts) - 1
-    nodes = Lists(np.concatenate(([0], np.cumsum(sizes))), items).take(records.items)
     return Findings(
-        group(owners[nodes.owners()], nodes.items, count),
+        _spread(nodes, records),
         np.bincount(owners[loose[records.items]], minlength=count),
-        np.bincount(owners[(sizes == 0)[records.items]], minlength=count),
+        np.bincount(owners[lost[records.items]], minlength=count),
     )
 
 
@@ -60,6 +58,28 @@ def findings(
             for id in concepts
         ]
     return place_findings(crossing, vocabulary, concepts, cohort.findings(assertion))
+
+
+@per_generation
+def certain_findings(generation: Generation, cohort: Cohort, vocabulary: Vocabulary) -> Lists:
+    """The nodes that each patient's findings are or entail. No mere stand-in is among them."""
+    crossing, concepts = bridge(generation), usable_concepts(cohort.codes)
+    crossing.links.fetch(id for id in concepts if id and vocabulary.node(id) < 0)
+
+    def nodes_of(id: str) -> list[int]:
+        held = [id] if vocabulary.node(id) >= 0 else crossing.entailed(id)
+        return [node for node in map(vocabulary.node, held) if node >= 0]
+
+    return _spread([nodes_of(id) if id else [] for id in concepts], cohort.findings())
+
+
+def _spread(nodes: Sequence[Sequence[int]], records: Lists) -> Lists:
+    """Records of indexes into `nodes`, as the distinct nodes that those stand for."""
+    starts = np.cumsum([0, *map(len, nodes)])
+    each = Lists(starts, np.array([n for some in nodes for n in some], np.int32)).take(
+        records.items
+    )
+    return group(records.owners()[each.owners()], each.items, len(records.starts) - 1)
 
 
 @per_generation

@@ -1,8 +1,11 @@
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+
+import medkin
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -16,3 +19,31 @@ def data():
     if not folder.is_dir():
         pytest.skip("no test data: set MEDKIN_TEST_DATA")
     return folder
+
+
+@pytest.fixture
+def ws(tmp_path):
+    """An empty workspace."""
+    return medkin.open(tmp_path / "workspace")
+
+
+@pytest.fixture(scope="session")
+def demo_ws(tmp_path_factory):
+    """The demo workspace, for tests that only read it."""
+    workspace = medkin.open(tmp_path_factory.mktemp("demo") / "workspace")
+    workspace.load_demo()
+    return workspace
+
+
+@pytest.fixture
+def cli(capsys):
+    """`cli(workspace, *arguments)` runs the command line and gives its code, out and err."""
+    from medkin.services.cli import main
+
+    def run(workspace, *arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(["--workspace", str(workspace.path), *map(str, arguments)])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=stop.value.code, out=out, err=err)
+
+    return run
