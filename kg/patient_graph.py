@@ -36,6 +36,7 @@ def patient_quads(cohort: Cohort) -> Iterator[pl.LazyFrame]:
         home,
         {"rdf:type": rdf.name("mk:Cohort"), "mk:id": rdf.text("id")},
     )
+    age = (age_on() * 100 + 1e-6).floor() / 100  # never rounded up past a birthday
     living = pl.col("age").is_null() & pl.col("born").is_not_null() & pl.col("died").is_null()
     yield from rdf.describe(
         cohort.patients.with_columns(patient=iris),
@@ -45,7 +46,9 @@ def patient_quads(cohort: Cohort) -> Iterator[pl.LazyFrame]:
             "mk:id": rdf.text("id"),
             "mk:cohort": home,
             "mk:sex": rdf.text("sex"),
-            "mk:age": rdf.typed(age_on().round(2), "decimal"),
+            "mk:age": pl.when(age % 1 == 0)
+            .then(rdf.typed(age.cast(pl.Int64), "integer"))
+            .otherwise(rdf.typed(age, "decimal")),
             "mk:asOf": rdf.typed(pl.when(living).then(as_of()).otherwise("as_of"), "date"),
             "mk:born": rdf.typed("born", "date"),
             "mk:dead": rdf.typed("dead", "boolean"),
