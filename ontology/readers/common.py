@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from os.path import commonprefix
 from typing import Any
 
 import polars as pl
@@ -10,6 +11,7 @@ from lxml import etree
 
 from medkin.ontology.errors import FileError
 from medkin.ontology.files import File
+from medkin.ontology.identifiers import prefix_of
 from medkin.ontology.tables import IS_A, Terminology
 
 Element = Any  # lxml has no types
@@ -27,9 +29,9 @@ MATCHES = {
 }
 
 
-def lines(file: File) -> pl.DataFrame:
+def lines(file: File, content: str) -> pl.DataFrame:
     """The `text` of each line that is not blank, and its number, `line`."""
-    text = pl.Series("text", [file.text()]).str.split("\n").explode().str.strip_chars()
+    text = pl.Series("text", [content]).str.split("\n").explode().str.strip_chars()
     rows = text.to_frame().with_row_index("line", 1).filter(pl.col("text") != "")
     if rows.is_empty():
         raise FileError(file, "is empty.")
@@ -50,16 +52,25 @@ def xml_root(file: File) -> str | None:
     return found[1].decode() if found else None
 
 
-def parse_xml(file: File, *roots: str) -> Element:
-    """The outermost element. libxml2 caps the expansion of entities, and fetches none."""
-    parser = etree.XMLParser(resolve_entities="internal", remove_comments=True, remove_pis=True)
+def run_xml_parser(file: File, content: bytes, target: object = None) -> Element:
+    """libxml2 caps nesting and the expansion of entities. It is not let fetch anything."""
+    parser = etree.XMLParser(
+        resolve_entities="internal", remove_comments=True, remove_pis=True, target=target
+    )
     try:
-        root = etree.fromstring(file.read(), parser)
+        return etree.fromstring(content, parser)
     except etree.XMLSyntaxError as error:
         cause = f"is truncated or is not well-formed XML ({error.msg}). Get a new copy."
+        if "amplification" in error.msg:
+            cause = "has XML entities that expand to many times its size, which is refused."
         raise FileError(file, cause, error.lineno) from None
-    if etree.QName(root).localname not in roots:
-        raise FileError(file, f"starts with <{root.tag}>, where <{roots[0]}> was expected.")
+
+
+def parse_xml(file: File, name: str) -> Element:
+    """The outermost element, which must have this name."""
+    root = run_xml_parser(file, file.read())
+    if etree.QName(root).localname != name:
+        raise FileError(file, f"starts with <{root.tag}>, where <{name}> was expected.")
     return root
 
 
@@ -75,10 +86,25 @@ def required(file: File, element: Element, child: str) -> str:
     raise FileError(file, f"<{element.tag}> has no <{child}>.", element.sourceline)
 
 
-def commonest(names: Iterable[str]) -> str:
+def commonest(names: pl.Series) -> str:
     """The most frequent name; of several, the first in the alphabet."""
-    counts = Counter(names)
-    return min(counts, key=lambda name: (-counts[name], name))
+    return str(names.drop_nulls().mode().min())
+
+
+def as_prefix(name: str) -> str:
+    """A prefix for a vocabulary that has only a title or a file name."""
+    words = re.sub(r"[^A-Z0-9]+", "_", name.upper()).strip("_")
+    return prefix_of(name) or (words if words[:1].isalpha() else f"V{words}")
+
+
+def own_prefix(name: str, ids: pl.Series) -> str:
+    """The prefix of an ontology's own terms, which those that it imports may outnumber."""
+    prefixes = ids.str.extract(r"^([A-Za-z][\w.-]*):[^/]").drop_nulls()
+    if prefixes.is_empty():
+        return as_prefix(name)
+    named = prefixes.filter(prefixes.str.to_uppercase() == re.split(r"[.-]", name)[0].upper())
+    prefix = commonest(named if len(named) else prefixes)
+    return prefix_of(prefix) or prefix
 
 
 def of_vocabulary(
@@ -112,6 +138,17 @@ class Classification:
         self.labels[code] = label
         if parent and parent != code and parent not in self.parents[code]:
             self.parents[code].append(parent)
+
+    def name_groups(self, noun: str) -> None:
+        """Label the parents that the file does not list, with what their codes' titles share."""
+        titles: defaultdict[str, list[str]] = defaultdict(list)
+        for code in sorted(self.parents, key=len, reverse=True):
+            shared = self.labels[code] or commonprefix(titles[code])
+            for parent in self.parents[code]:
+                titles[parent].append(shared + " " * bool(self.labels[code]))
+            if not self.labels[code]:
+                start = re.sub(r"\W*\w*$", "", shared)
+                self.labels[code] = f"{noun} {code}" + (f" ({start} ...)" if start else "")
 
     def terminology(self, file: File, title: str, version: str | None = None) -> Terminology:
         if not self.labels:

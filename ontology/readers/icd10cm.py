@@ -4,6 +4,7 @@ import re
 
 from medkin.ontology.errors import FileError
 from medkin.ontology.files import File
+from medkin.ontology.packaged import PACKAGED
 from medkin.ontology.readers.common import (
     Classification,
     Element,
@@ -31,6 +32,16 @@ def read(files: list[File]) -> Terminology:
 
 def _read(file: File) -> Terminology:
     root = parse_xml(file, _ROOT)
+    return tabular(file, root).terminology(file, "ICD-10-CM", words(root.find("version")))
+
+
+def packaged_tabular() -> Classification:
+    (path,) = PACKAGED["icd10cm"]()
+    file = File.of(path.name, path.read_bytes())
+    return tabular(file, parse_xml(file, _ROOT))
+
+
+def tabular(file: File, root: Element) -> Classification:
     codes = Classification("ICD10CM")
     for chapter in root.iterfind("chapter"):
         title, span = _titled(required(file, chapter, "desc"))
@@ -50,7 +61,7 @@ def _read(file: File) -> Terminology:
                 headings.append(block)
             for diagnosis in section.iterfind("diag"):
                 _add(file, codes, diagnosis, block, _sevenths(section))
-    return codes.terminology(file, "ICD-10-CM", words(root.find("version")))
+    return codes
 
 
 def _titled(description: str) -> tuple[str, str | None]:

@@ -10,8 +10,7 @@ import polars as pl
 from medkin.ontology.columns import curies, each_distinct
 from medkin.ontology.errors import FileError
 from medkin.ontology.files import File
-from medkin.ontology.identifiers import prefix_of
-from medkin.ontology.readers.common import MATCHES, commonest, lines, of_vocabulary, refuse
+from medkin.ontology.readers.common import MATCHES, lines, of_vocabulary, own_prefix, refuse
 from medkin.ontology.readers.obo_logic import LOGICAL_QUALIFIER, Names, axioms
 from medkin.ontology.tables import IS_A, Terminology
 
@@ -42,7 +41,7 @@ def _read(file: File) -> Terminology:
     if clauses.is_empty():
         raise FileError(file, "holds no [Term] stanza. It may be truncated.")
     ontology = about.get("ontology", file.stem).removesuffix(".obo")
-    name = _vocabulary(ontology, clauses.filter(_TAG == "id")["id"])
+    name = own_prefix(ontology, clauses.filter(_TAG == "id")["id"])
     typedefs = every.filter(pl.col("stanza") == "[Typedef]")
     names = Names(name, ontology, header.filter(_TAG == "idspace")["value"], typedefs)
 
@@ -73,7 +72,7 @@ def _clauses(file: File) -> pl.DataFrame:
     opens = text.str.starts_with("[")
     clause = text.str.splitn(":", 2).struct
     rows = (
-        lines(file)
+        lines(file, file.text())
         .filter(~text.str.starts_with("!"))
         .with_columns(
             opens=opens,
@@ -119,18 +118,6 @@ def _unescaped(text: pl.Expr) -> pl.Expr:
     return text.str.replace_many(escapes | {r"\n": "\n", r"\t": "\t", r"\W": " "})
 
 
-def _vocabulary(ontology: str, ids: pl.Series) -> str:
-    """The ontology's own prefix, since its file may hold more imported terms than its own."""
-    prefixes = ids.filter(ids.str.contains(":", literal=True)).str.splitn(":", 2).struct[0]
-    prefixes = prefixes.filter(~(prefixes + "://").is_in(["http://", "https://"]))
-    own = re.split(r"[/.-]", ontology)[0].upper()
-    named = prefixes.filter(prefixes.str.to_uppercase() == own)
-    if len(named) and "/imports/" not in ontology:
-        prefixes = named
-    name = commonest(prefixes) if len(prefixes) else re.sub(r"\W", "_", own)
-    return prefix_of(name) or name
-
-
 def _concepts(clauses: pl.DataFrame, names: Names) -> pl.DataFrame:
     def having(where: pl.Expr) -> pl.Expr:
         return pl.col("id").is_in(clauses.filter(where)["id"].implode())
@@ -165,10 +152,14 @@ def _terms(clauses: pl.DataFrame, names: Names) -> pl.DataFrame:
 
 def _relations(clauses: pl.DataFrame, names: Names) -> pl.DataFrame:
     """Parents and existential restrictions. Qualified ones say something else: see `axioms`."""
-    plain = clauses.filter(_TAG.is_in(["is_a", "relationship"])).filter(
+    plain = clauses.filter(_TAG.is_in(["is_a", "relationship", "intersection_of"])).filter(
         ~_VALUE.str.contains(LOGICAL_QUALIFIER)
     )
-    is_a = plain.filter(_TAG == "is_a").select(
+    parents = plain.filter(_TAG == "is_a")
+    # A term that has only a logical definition belongs under its genus.
+    genera = plain.filter(_TAG == "intersection_of").join(parents, on="id", how="anti")
+    genera = genera.filter(~_VALUE.str.contains(r"^\S+\s+[^\s!{]")).sort("line")
+    is_a = pl.concat([parents, genera]).select(
         "line", subject="id", predicate=pl.lit(IS_A), object=_word(0)
     )
     other = plain.filter(_TAG == "relationship").select(
