@@ -16,7 +16,7 @@ from medkin.ontology.errors import NotFoundError
 from medkin.ontology.tables import IS_A
 from medkin.reasoning.kernels import Ints
 from medkin.reasoning.routes import RELATIONS, Link, Route, part_of, prefix
-from medkin.results import Rows, check_count
+from medkin.results import Result, Rows, check_count
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Mapped:
 
 
 @dataclass(frozen=True)
-class Concept:
+class Concept(Result):
     """A retired concept has no place in the hierarchy, so its figures are None."""
 
     id: str
@@ -176,8 +176,11 @@ def _patients_with(generation: Generation, vocabulary: Vocabulary, node: int) ->
 
 
 def _relatives(vocabulary: Vocabulary, nodes: Ints) -> list[Relative]:
+    numbers = np.sort(vocabulary.hierarchy.concept[nodes])
+    return relatives(vocabulary, numbers[numbers >= 0])
+
+
+def relatives(vocabulary: Vocabulary, numbers: Ints) -> list[Relative]:
     hierarchy = vocabulary.hierarchy
-    numbers = np.sort(hierarchy.concept[nodes])
-    numbers = numbers[numbers >= 0]
     below = (hierarchy.descendants[hierarchy.node[numbers]] - 1).tolist()
     return list(map(Relative, vocabulary.ids[numbers], vocabulary.labels[numbers], below))

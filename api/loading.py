@@ -3,17 +3,22 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from medkin.kg.cohorts import Cohort, cohorts
-from medkin.kg.generation import Generation, Source
+from medkin.kg.generation import Draft, Generation, Source
 from medkin.kg.storage import FORMAT, Storage
 from medkin.kg.vocabularies import Vocabulary, vocabularies
-from medkin.ontology.errors import InputError, NotFoundError
-from medkin.results import Rows
+from medkin.ontology.errors import ConflictError, InputError, NotFoundError
+from medkin.results import Result, Rows
+
+if TYPE_CHECKING:
+    from medkin.kg.intake import Intake
 
 PathOrUrl = str | os.PathLike[str]
 
@@ -28,6 +33,7 @@ _ADVICE = {
     "unresolved": "codes are in no loaded vocabulary. They are kept, and resolve once it is loaded",
 }
 _EXAMPLES = 5
+_UPLOADED = "uploaded"  # relative, so that it is the origin of no file that `load` reads
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,7 @@ class CohortInfo:
 
 
 @dataclass(frozen=True)
-class Info:
+class Info(Result):
     path: str
     format: int
     generation: int
@@ -92,21 +98,67 @@ def load(
     that have none. Loading a path again refreshes it.
     """
     from medkin.kg.intake import origin_of, take_in
-    from medkin.kg.sources import add_sources, with_companions
-    from medkin.ontology.identifiers import prefix_of
+    from medkin.kg.sources import with_companions
 
     given = [p for each in paths for p in ([each] if isinstance(each, str | os.PathLike) else each)]
     if not given or not all(map(os.fspath, given)):
         raise InputError("Name at least one file, folder or URL to load.")
     with ws.write() as draft:
         origins = with_companions([origin_of(os.fspath(p)) for p in given], draft.manifest.sources)
-        intakes = list(take_in(origins, kind, draft.scratch))
-        for records in (intake.records for intake in intakes if system):
-            filled = pl.col("system").fill_null(pl.lit(prefix_of(system or "") or system))
-            records.facts = records.facts.with_columns(filled)
-        added = add_sources(draft, intakes, name, replace)
-        intakes.clear()  # the indexes are built from what is stored, and need the memory
+        added = _add(draft, list(take_in(origins, kind, draft.scratch)), name, replace, system)
     return Rows(_source_info(ws.current(), source) for source in added)
+
+
+def upload(
+    ws: Storage,
+    files: Mapping[str, bytes | Iterable[bytes]],
+    *,
+    kind: str | None = None,
+    name: str | None = None,
+    replace: bool = False,
+    system: str | None = None,
+) -> Rows[SourceInfo]:
+    """Load content that has no path, given by file name, as `load` loads the files of one folder.
+
+    A file's name is never opened. The same file under the same `name` refreshes its source.
+    """
+    from medkin.kg.intake import take_in_together
+
+    if not files:
+        raise InputError("Send at least one file.")
+    for file in files:
+        if not (file.strip(". ") and len(file) < 256 and file.isprintable()) or {*"/\\"} & {*file}:
+            raise InputError(f"{file[:300]!r} is not a plain file name. Leave out its folder.")
+    folder = _UPLOADED + (f"/{name}" if name else "")
+    with ws.write() as draft:
+        origins = {
+            f"{folder}/{file}": draft.scratch / f"upload-{n}" for n, file in enumerate(files)
+        }
+        for source in draft.manifest.sources:
+            missing = [Path(path).name for path in source.paths if path not in origins]
+            if 0 < len(missing) < len(source.paths) and not replace:
+                raise ConflictError(
+                    f"The source {source.name!r} was uploaded with {', '.join(missing)} as well. "
+                    "Send its files together, or add --replace to drop the others."
+                )
+        for path, content in zip(origins.values(), files.values(), strict=True):
+            with path.open("wb") as copy:
+                copy.writelines([content] if isinstance(content, bytes) else content)
+        read = take_in_together(Path(folder), origins, kind, draft.scratch)
+        added = _add(draft, list(read), name, replace, system)
+    return Rows(_source_info(ws.current(), source) for source in added)
+
+
+def _add(
+    draft: Draft, intakes: "list[Intake]", name: str | None, replace: bool, system: str | None
+) -> list[Source]:
+    from medkin.kg.sources import add_sources
+    from medkin.ontology.identifiers import prefix_of
+
+    for records in (intake.records for intake in intakes if system):
+        filled = pl.col("system").fill_null(pl.lit(prefix_of(system or "") or system))
+        records.facts = records.facts.with_columns(filled)
+    return add_sources(draft, intakes, name, replace)
 
 
 def remove(ws: Storage, name: str) -> Rows[SourceInfo]:

@@ -6,7 +6,8 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from dataclasses import dataclass, is_dataclass
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import orjson
 
@@ -40,14 +41,58 @@ class Rows(list[_Row]):
         return pl.DataFrame(plain(self), infer_schema_length=None, strict=False)
 
     def _repr_html_(self) -> str:
-        header, *body = grid(self[:_SHOWN_ROWS]) if self else [self.columns]
-        lines = [
-            "".join(f"<{tag}>{html.escape(cell_text(cell))}</{tag}>" for cell in row)
-            for tag, row in [("th", header), *(("td", row) for row in body)]
-        ]
-        notes = [f"{len(body)} of {len(self):,} rows", *self.warnings]
-        rows = "".join(f"<tr>{line}</tr>" for line in lines)
-        return f"<table>{rows}</table><p>{html.escape('. '.join(notes))}</p>"
+        notes = "".join(f"<p>{html.escape(message)}</p>" for message in self.warnings)
+        return _html_table(self, len(self)) + notes
+
+
+class Result:
+    """A dataclass that is a whole answer. In a notebook it shows as its fields and their tables."""
+
+    def to_frame(self) -> "pl.DataFrame":
+        """As a polars data frame of one row. `Rows(result.field).to_frame()` tabulates a list."""
+        return Rows([self]).to_frame()
+
+    def _repr_html_(self) -> str:
+        lines = []
+        for name, value in vars(self).items():
+            if isinstance(value, Result):
+                shown = value._repr_html_()
+            elif isinstance(value, list) and value and is_dataclass(value[0]):
+                shown = _html_table(value, len(value))
+            elif hasattr(value, "shape"):
+                shown = f"<pre>{html.escape(str(value))}</pre>"
+            elif isinstance(value, list) and len(value) > _SHOWN_ROWS:
+                first = cell_text(plain(value[:_SHOWN_ROWS]))
+                shown = f"{html.escape(first)}; … ({len(value):,} in all)"
+            else:
+                shown = html.escape(cell_text(plain(value)))
+            if shown and not name.startswith("_"):
+                lines.append(f'<tr><th>{name}</th><td style="text-align:left">{shown}</td></tr>')
+        return f"<table>{''.join(lines)}</table>"
+
+
+@dataclass(frozen=True)
+class Page(Result, Generic[_Row]):
+    """A stretch of a long list."""
+
+    total: int
+    rows: list[_Row]
+
+    def to_frame(self) -> "pl.DataFrame":
+        return Rows(self.rows).to_frame()
+
+    def _repr_html_(self) -> str:
+        return _html_table(self.rows, self.total)
+
+
+def _html_table(rows: list[Any], total: int) -> str:
+    header, *body = grid(rows[:_SHOWN_ROWS] or rows)
+    lines = [
+        "".join(f"<{tag}>{html.escape(cell_text(cell))}</{tag}>" for cell in row)
+        for tag, row in [("th", header), *(("td", row) for row in body)]
+    ]
+    count = "" if 0 < len(body) == total else f"<p>{len(body)} of {total:,} rows</p>"
+    return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>{count}"
 
 
 def warn(message: str) -> None:
@@ -59,6 +104,13 @@ def check_count(k: int, name: str = "k") -> int:
     if k < 1:
         raise InputError(f"{name} must be 1 or more, not {k}.")
     return k
+
+
+def window(k: int, offset: int) -> slice:
+    """The k results from `offset` on."""
+    if offset < 0:
+        raise InputError(f"offset must be 0 or more, not {offset}.")
+    return slice(offset, offset + check_count(k))
 
 
 def to_json(result: object, *, indent: bool = False) -> bytes:

@@ -1,6 +1,15 @@
 """The Python API: one method for each thing that a user does."""
 
-from medkin import concept_similarity, concepts, demo, exporting, loading, querying
+from medkin import (
+    browsing,
+    charts,
+    concept_similarity,
+    concepts,
+    demo,
+    exporting,
+    loading,
+    querying,
+)
 from medkin.kg.storage import Storage
 
 
@@ -8,6 +17,7 @@ class Workspace(Storage):
     """Ontologies, patients and trials in one folder. Each call sees its latest state."""
 
     load = loading.load
+    upload = loading.upload
     remove = loading.remove
     info = loading.info
     load_demo = demo.load_demo
@@ -17,6 +27,13 @@ class Workspace(Storage):
     show = concepts.show
     roots = concepts.roots
     map = concepts.map_code
+    children = browsing.children
+    lineage = browsing.lineage
+    labels = browsing.labels
+    paths = browsing.paths
+
+    patients = charts.patients
+    record = charts.record
 
     similarity = concept_similarity.similarity
     compare = concept_similarity.compare

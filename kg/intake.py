@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -63,15 +63,22 @@ def take_in(origins: Sequence[str], kind: str | None, scratch: Path) -> Iterator
             files = [f for path in paths for f in stack.enter_context(unpack(path, scratch))]
             yield from _read_whole(origin, files, kind)
     for folder, together in siblings.items():
-        with ExitStack() as stack:
-            loose: list[File] = []
-            for origin in together:
-                files = stack.enter_context(unpack(Path(origin), scratch))
-                if len(files) == 1 and files[0].name == origin:
-                    loose += files
-                else:
-                    yield from _read_whole(origin, files, kind)
-            yield from _read_loose(folder, loose, kind)
+        yield from take_in_together(folder, {each: Path(each) for each in together}, kind, scratch)
+
+
+def take_in_together(
+    folder: Path, origins: Mapping[str, Path], kind: str | None, scratch: Path
+) -> Iterator[Intake]:
+    """Read the files of one folder. Each goes by its origin, wherever its content lies."""
+    with ExitStack() as stack:
+        loose: list[File] = []
+        for origin, path in origins.items():
+            files = stack.enter_context(unpack(path, scratch, origin))
+            if len(files) == 1 and files[0].name == origin:
+                loose += files
+            else:
+                yield from _read_whole(origin, files, kind)
+        yield from _read_loose(folder, loose, kind)
 
 
 def _local_paths(origin: str, kind: str | None, scratch: Path) -> list[Path]:

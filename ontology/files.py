@@ -83,8 +83,13 @@ class File:
 
 
 @contextmanager
-def unpack(path: Path, scratch: Path | None = None) -> Iterator[list[File]]:
-    """Every file at `path`, in name order. Tar archives are spooled under `scratch`."""
+def unpack(
+    path: Path, scratch: Path | None = None, name: str | None = None
+) -> Iterator[list[File]]:
+    """Every file at `path`, in name order. Tar archives are spooled under `scratch`.
+
+    `name` is what a single file goes by, in place of its path.
+    """
     if not path.exists():
         raise FileError(path, "no such file or folder.")
     inside = sorted(path.rglob("*")) if path.is_dir() else None
@@ -93,7 +98,7 @@ def unpack(path: Path, scratch: Path | None = None) -> Iterator[list[File]]:
         files: list[File] = []
         for each in filter(Path.is_file, paths):
             limit = min(MAX_BYTES, max(1 << 24, each.stat().st_size * MAX_EXPANSION))
-            packed = File.at(each, limit=limit)
+            packed = File.at(each, name, limit)
             files += _expand(packed, stack, scratch, 0)
         yield files
 

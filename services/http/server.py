@@ -12,11 +12,11 @@ from fastapi.responses import JSONResponse
 
 import medkin
 from medkin.querying import NotAcceptableError
-from medkin.services.http import concepts, sparql
+from medkin.services.http import browsing, concepts, sparql, uploads, workbench
 from medkin.services.http.access import RequireToken
 from medkin.workspace import Workspace
 
-ROUTERS = (concepts.router, sparql.router)
+ROUTERS = (workbench.router, uploads.router, browsing.router, concepts.router, sparql.router)
 _STATUS = {medkin.NotFoundError: 404, NotAcceptableError: 406, medkin.ConflictError: 409}
 
 
@@ -28,11 +28,6 @@ def create_app(workspace: Workspace, token: str) -> FastAPI:
     app.add_exception_handler(medkin.MedkinError, _refuse)
     for router in ROUTERS:
         app.include_router(router)
-
-    @app.get("/", include_in_schema=False)
-    def index() -> dict[str, str]:
-        return {"sparql": "/sparql", "api": "/api/info", "openapi": "/openapi.json"}
-
     return app
 
 
