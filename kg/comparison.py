@@ -3,17 +3,19 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from medkin.kg.bridge import Placement
 from medkin.kg.catalog import catalog
 from medkin.kg.generation import Generation, per_generation
 from medkin.kg.scales import Scale, scale
-from medkin.kg.vocabularies import Vocabulary, vocabularies
+from medkin.kg.vocabularies import Vocabulary, number_in, vocabularies
 from medkin.ontology.errors import InputError, one_of
+from medkin.reasoning.id_index import IdIndex
 from medkin.reasoning.information import MODELS
 from medkin.reasoning.kernels import Floats, Ints
 from medkin.reasoning.measures import MEASURES
@@ -73,27 +75,21 @@ class Numbering:
     def __init__(self, loaded: list[Vocabulary]) -> None:
         self.vocabularies = loaded
         self.starts = np.cumsum([0, *(len(each.hierarchy) for each in loaded)])
-        self.known: dict[str, int] = {}
-        self._learnt: set[str] = set()
         for each in loaded:
-            _ = each.ids  # mapped now, so that a `Resolved` outlives its generation's files
+            _ = each.ids, each.hierarchy  # mapped now, so that a `Resolved` outlives their files
 
     def start(self, vocabulary: Vocabulary) -> int:
         return int(self.starts[self.vocabularies.index(vocabulary)])
 
-    def learn(self, vocabulary: Vocabulary) -> None:
-        """Know all of a vocabulary's own ids, which is quicker than finding many one by one."""
-        if vocabulary.name not in self._learnt:
-            node = vocabulary.hierarchy.node
-            own = (
-                vocabulary.ids.str.starts_with(f"{vocabulary.name}:")
-                & vocabulary.concepts["active"]
-            )
-            numbers = node[own.to_numpy()] + self.start(vocabulary)
-            self.known.update(
-                zip(vocabulary.ids.filter(own).to_list(), numbers.tolist(), strict=True)
-            )
-            self._learnt.add(vocabulary.name)
+    @cached_property
+    def index(self) -> IdIndex:
+        """The number of each active concept whose prefix names its vocabulary."""
+        ids, numbers = [pl.Series(dtype=pl.String)], [np.empty(0, np.int32)]
+        for each in self.vocabularies:
+            own = each.ids.str.starts_with(f"{each.name}:").to_numpy() & (each.hierarchy.node >= 0)
+            ids.append(each.ids.filter(own))
+            numbers.append(each.hierarchy.node[own] + self.start(each))
+        return IdIndex(pl.concat(ids), np.concatenate(numbers))
 
     def id_of(self, number: int) -> str:
         at = int(np.searchsorted(self.starts, number, "right")) - 1
@@ -128,24 +124,26 @@ def resolve(
             return concepts
         ids, which = concepts.distinct()
         return resolve(generation, ids, within)[which]
-    texts = concepts if isinstance(concepts, list) else np.asarray(concepts, object).tolist()
-    numbers = np.fromiter(map(table.known.get, texts, repeat(-1)), np.int32, len(texts))
-    missed = np.flatnonzero(numbers < 0)
-    wanted = [texts[at] for at in missed.tolist()]
-    found: dict[str, int] = dict.fromkeys(wanted, -1)
+    try:
+        texts = pl.Series(concepts, dtype=pl.String)
+    except (TypeError, pl.exceptions.PolarsError):
+        raise InputError("Concepts are named by text, such as 'HP:0001250'.") from None
+    numbers = table.index.find(texts)
     outside: list[str] = []
-    for text in found:
-        if (number := table.known.get(text)) is None:
-            id = identify(generation, text, within)
-            if (home := catalog(generation).home(id)) is None:
-                outside.append(id)
-                number = -len(outside)
-            else:
-                number = table.start(home) + home.node(id)
-                if len(wanted) > 20:
-                    table.learn(home)
-        found[text] = number
-    numbers[missed] = np.fromiter(map(found.__getitem__, wanted), np.int32, len(wanted))
+
+    def number_of(text: str) -> int:
+        id = identify(generation, text, within)
+        if home := catalog(generation).home(id):
+            return table.start(home) + home.node(id)
+        outside.append(id)
+        return -len(outside)
+
+    if len(missed := np.flatnonzero(numbers < 0)):
+        others = texts.gather(missed)
+        distinct = others.unique(maintain_order=True)
+        numbers[missed] = np.array([number_of(text) for text in distinct])[
+            number_in(distinct, others)
+        ]
     return Resolved(numbers, tuple(outside), table)
 
 
