@@ -17,6 +17,7 @@ from medkin.ontology.packaged import PACKAGED
 from medkin.ontology.tables import Terminology
 
 _TABLES = (".csv", ".tsv", ".txt", ".tab", ".psv", ".xlsx", ".parquet")
+ENDPOINT = "sparql"  # a kind of URL: what is fetched from it is read as RDF
 
 log = logging.getLogger("medkin")
 
@@ -61,7 +62,7 @@ def take_in(origins: Sequence[str], kind: str | None, scratch: Path) -> Iterator
         with ExitStack() as stack:
             paths = _local_paths(origin, kind, scratch)
             files = [f for path in paths for f in stack.enter_context(unpack(path, scratch))]
-            yield from _read_whole(origin, files, kind)
+            yield from read_whole(origin, files, "rdf" if kind == ENDPOINT else kind)
     for folder, together in siblings.items():
         yield from take_in_together(folder, {each: Path(each) for each in together}, kind, scratch)
 
@@ -77,7 +78,7 @@ def take_in_together(
             if len(files) == 1 and files[0].name == origin:
                 loose += files
             else:
-                yield from _read_whole(origin, files, kind)
+                yield from read_whole(origin, files, kind)
         yield from _read_loose(folder, loose, kind)
 
 
@@ -85,13 +86,13 @@ def _local_paths(origin: str, kind: str | None, scratch: Path) -> list[Path]:
     if origin in PACKAGED:
         return PACKAGED[origin]()
     if origin.startswith(("http://", "https://")):
-        from medkin.ontology.remote import download
+        from medkin.ontology.remote import fetch
 
-        return [download(origin, scratch)]
+        return [fetch(origin, scratch, endpoint=kind == ENDPOINT)]
     return [Path(origin)]
 
 
-def _read_whole(origin: str, files: list[File], kind: str | None) -> Iterator[Intake]:
+def read_whole(origin: str, files: list[File], kind: str | None) -> Iterator[Intake]:
     """A folder, archive or download: one source, unless its subfolders hold separate cohorts."""
     claims, ignored = _claim(files, kind)
     if not claims:

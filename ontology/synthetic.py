@@ -37,17 +37,13 @@ _BRANCHES = {
     FINDING: ("finding", 0.42, ["itis", "osis", "oma", "algia"]),
     PROCEDURE: ("procedure", 0.20, ["ectomy", "oscopy", "oplasty", "otomy"]),
 }
-_ROOTS = [
-    first + second
-    for first, second in product(
-        "bal cer dor fen gal hep jun kel lum mar nev orb pel quin ros sil tor ul ven zan".split(),
-        "ad ul em ir ov ant esc ib omn uth al enn ig ost urb yl ach eph ind oph".split(),
-    )
-]
+_STARTS = "bal cer dor fen gal hep jun kel lum mar nev orb pel quin ros sil tor ul ven zan"
+_MIDDLES = "ad ul em ir ov ant esc ib omn uth al enn ig ost urb yl ach eph ind oph"
+_ROOTS = [start + middle for start, middle in product(_STARTS.split(), _MIDDLES.split())]
 _QUALIFIERS = (
     "Acute Chronic Diffuse Focal Primary Secondary Partial Total Anterior Posterior Medial Lateral "
     "Deep Superficial Simple Complex Early Late Major Minor"
-).split()
+)
 
 Ints = NDArray[np.int64]
 
@@ -168,7 +164,7 @@ def _branch(random: np.random.Generator, size: int) -> tuple[Ints, Ints]:
 
 def _labels(random: np.random.Generator, count: int, endings: list[str]) -> pl.Series:
     """Distinct terms, such as `Focal baladitis of kelirus`."""
-    lists = [_QUALIFIERS, _ROOTS, endings, _ROOTS]
+    lists = [_QUALIFIERS.split(), _ROOTS, endings, _ROOTS]
     shape = [len(words) for words in lists]
     picks = np.unravel_index(random.choice(int(np.prod(shape)), count, replace=False), shape)
     qualifier, root, ending, place = (pl.Series(w)[p] for w, p in zip(lists, picks, strict=True))

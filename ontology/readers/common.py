@@ -143,7 +143,7 @@ class Classification:
         """Label the parents that the file does not list, with what their codes' titles share."""
         titles: defaultdict[str, list[str]] = defaultdict(list)
         for code in sorted(self.parents, key=len, reverse=True):
-            shared = self.labels[code] or commonprefix(titles[code])
+            shared = self.labels[code] or commonprefix(titles[code])  # noqa: RUF071
             for parent in self.parents[code]:
                 titles[parent].append(shared + " " * bool(self.labels[code]))
             if not self.labels[code]:
