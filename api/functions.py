@@ -3,19 +3,24 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pyoxigraph import Literal, NamedNode
 
+from medkin.constraints import Membership
 from medkin.kg import comparison
 from medkin.kg.catalog import USABLE, catalog
 from medkin.kg.comparison import Method, Unmapped
 from medkin.kg.generation import Generation
+from medkin.kg.rdf import MK
 from medkin.kg.sparql import Function, Term
 from medkin.kg.vocabularies import Vocabulary
 from medkin.ontology.errors import InputError, MedkinError
 from medkin.reasoning.measures import Scorer
+
+if TYPE_CHECKING:
+    from medkin.patient_function import PatientScores
 
 _MEASURES = {
     "mk:lin": "lin",
@@ -28,10 +33,13 @@ _MEASURES = {
 HELP = {
     **{name: f"(a, b, [IC model], [corpus]): the {m} score" for name, m in _MEASURES.items()},
     "mk:similarity": "(a, b, [measure], [IC model], [corpus]): any measure, by default lin",
+    "mk:patientSimilarity": "(patient, patient, [measure], [IC model], [corpus]): by default "
+    "bma-lin; mk:similarity takes patients too",
     "mk:lcs": "(a, b, [measure], [IC model], [corpus]): the least common subsumer",
     "mk:ic": "(concept, [IC model], [corpus]): information content",
     "mk:depth": "(concept): the number of concepts on the longest path from a root",
     "mk:subsumes": "(general, specific): whether the second is the first or lies under it",
+    "mk:ecl": "(concept, expression): whether the ECL expression selects the concept",
 }
 
 
@@ -47,15 +55,18 @@ class Functions:
         self._unanswered: dict[str, MedkinError] = {}
         self._find = cache(self._look_up)
         self._scorer = cache(self._choose_scorer)
+        self._patients: PatientScores | None = None
 
     def table(self) -> dict[str, Function]:
         functions: dict[str, Callable[..., Any]] = {
             **{name: partial(self._score, measure) for name, measure in _MEASURES.items()},
             "mk:similarity": self._similarity,
+            "mk:patientSimilarity": self._patient_similarity,
             "mk:lcs": self._lcs,
             "mk:ic": self._ic,
             "mk:depth": self._depth,
             "mk:subsumes": self._subsumes,
+            "mk:ecl": Membership(self.generation).test,
         }
         return {name: partial(self._call, name, function) for name, function in functions.items()}
 
@@ -66,10 +77,13 @@ class Functions:
                 raise InputError(f"{name}: {error}")
         if self._error:
             raise self._error
-        return [
+        warnings = [
             f"{name} left {count:,} value(s) unbound. The first: {self._unanswered[name]}"
             for name, count in self._failures.items()
         ]
+        if self._patients and (count := self._patients.incomplete):
+            warnings.append(f"{count:,} patient score(s) leave out findings that have no mapping.")
+        return warnings
 
     def _call(self, name: str, function: Callable[..., Any], *terms: Term) -> Term | None:
         try:
@@ -119,7 +133,17 @@ class Functions:
         return Literal(self._compare(measure, a, b, *options).score)
 
     def _similarity(self, a: Any, b: Any, measure: Any = None, *options: Any) -> Literal:
+        if a.value.startswith(f"{MK}patient:"):
+            return self._patient_similarity(a, b, *filter(None, [measure]), *options)
         return self._score(measure.value if measure else "lin", a, b, *options)
+
+    def _patient_similarity(self, a: Any, b: Any, *options: Any) -> Literal:
+        from medkin.patient_function import PatientScores
+        from medkin.patient_sets import SetMethod
+
+        self._patients = self._patients or PatientScores(self.generation)
+        method = SetMethod(*(each.value for each in options[:3]))
+        return Literal(self._patients.score(a.value, b.value, method))
 
     def _lcs(self, a: Any, b: Any, measure: Any = None, *options: Any) -> NamedNode | None:
         name = measure.value if measure else "lin"

@@ -3,13 +3,25 @@
 from medkin import (
     browsing,
     charts,
+    classification,
     concept_similarity,
     concepts,
+    constraints,
     demo,
+    evaluation,
+    explanation,
     exporting,
+    learning,
     loading,
+    patient_clusters,
+    patient_matrices,
+    patient_similarity,
+    patient_vectors,
+    prediction,
     querying,
+    saved_measures,
 )
+from medkin import auditing
 from medkin.kg.storage import Storage
 
 
@@ -20,6 +32,7 @@ class Workspace(Storage):
     upload = loading.upload
     remove = loading.remove
     info = loading.info
+    audit = auditing.audit
     load_demo = demo.load_demo
     export_rdf = exporting.export_rdf
 
@@ -41,6 +54,25 @@ class Workspace(Storage):
     concept_matrix = concept_similarity.concept_matrix
     nearest = concept_similarity.nearest
     resolve = concept_similarity.resolve
+
+    classify = classification.classify
+    unclassify = classification.unclassify
+    explain = explanation.explain
+    ecl = constraints.ecl
+
+    similar = patient_similarity.similar
+    compare_patients = patient_similarity.compare_patients
+    patient_matrix = patient_matrices.patient_matrix
+    matrix = patient_matrices.matrix
+    export_patient_vectors = patient_vectors.export_patient_vectors
+    cluster = patient_clusters.cluster
+    pairs_to_score = learning.pairs_to_score
+    learn = learning.learn
+    measures = saved_measures.measures
+    remove_measure = saved_measures.remove_measure
+    dataset = prediction.dataset
+    predict = prediction.predict
+    evaluate = evaluation.evaluate
 
     sparql = querying.sparql
     sparql_document = querying.sparql_document

@@ -3,15 +3,21 @@
 from medkin.kg.bridge import derive_links
 from medkin.kg.cohorts import derive_cohorts
 from medkin.kg.concept_graph import derive_concept_graph
+from medkin.kg.edit_layer import derive_edits
 from medkin.kg.generation import Draft
+from medkin.kg.inferences import derive_inferences
+from medkin.kg.measures import erase_departed
 from medkin.kg.patient_graph import derive_recorded_codes
-from medkin.kg.vocabularies import derive_vocabularies
+from medkin.kg.vocabularies import derive_releases
 
 STEPS = (
-    derive_vocabularies,
-    derive_concept_graph,
+    derive_releases,
     derive_links,
+    derive_edits,
+    derive_inferences,
+    derive_concept_graph,
     derive_cohorts,
+    erase_departed,
     derive_recorded_codes,
 )
 

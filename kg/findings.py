@@ -46,6 +46,16 @@ def place_findings(
     )
 
 
+def exactly_placed(
+    crossing: Bridge, vocabulary: Vocabulary, concepts: Sequence[str | None]
+) -> list[str | None]:
+    """The concepts, with None for each that has no exact counterpart in `vocabulary`."""
+    return [
+        id if id and crossing.place(id, vocabulary).relation in ("same", "exact") else None
+        for id in concepts
+    ]
+
+
 @per_generation
 def findings(
     generation: Generation, cohort: Cohort, vocabulary: Vocabulary, assertion: str = "present"
@@ -53,10 +63,7 @@ def findings(
     """A cohort's `present` or `absent` findings. An absence holds only through an exact map."""
     crossing, concepts = bridge(generation), usable_concepts(cohort.codes)
     if assertion == "absent":
-        concepts = [
-            id if id and crossing.place(id, vocabulary).relation in ("same", "exact") else None
-            for id in concepts
-        ]
+        concepts = exactly_placed(crossing, vocabulary, concepts)
     return place_findings(crossing, vocabulary, concepts, cohort.findings(assertion))
 
 

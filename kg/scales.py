@@ -73,12 +73,18 @@ def _fragment_scale(vocabulary: Vocabulary, measure: str, records: dict[str, Lis
     if measure not in IC_MEASURES:
         return Scale(vocabulary, vocabulary.scorer(measure))
     hierarchy = vocabulary.hierarchy
-    codes = vocabulary.ids.str.strip_prefix(f"{vocabulary.name}:").to_list()
     if records:
         uses = np.bincount(concatenate(list(records.values())).items, minlength=len(hierarchy))
     else:
         uses = (hierarchy.descendants == 1).astype(np.int64)
+    corpus = ", ".join(records) or f"the codes of {vocabulary.name}, once each"
+    return fragment_scale(vocabulary, measure, uses, corpus)
+
+
+def fragment_scale(vocabulary: Vocabulary, measure: str, uses: Ints, corpus: str | None) -> Scale:
+    """`uses` counts each node of an ICD vocabulary."""
+    hierarchy = vocabulary.hierarchy
+    codes = vocabulary.ids.str.strip_prefix(f"{vocabulary.name}:").to_list()
     tree = fragments([codes[at] if at >= 0 else "" for at in hierarchy.concept.tolist()], uses)
     scorer = Scorer(tree.hierarchy, tree.ic, measure)
-    corpus = ", ".join(records) or f"the codes of {vocabulary.name}, once each"
     return Scale(vocabulary, scorer, corpus, np.append(tree.node, np.int32(-1)), tree.names)

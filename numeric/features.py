@@ -65,6 +65,17 @@ def pair_vectors(features: Sequence[Feature], a: Cases, b: Cases, i: Ints, j: In
     return vectors
 
 
+def known_features(features: Sequence[Feature], cases: Cases) -> Mask:
+    """Patient by feature: whether the record says."""
+    known, each = np.empty((len(cases), len(features)), bool), np.arange(len(cases))
+    for at, feature in enumerate(features):
+        if feature.kind in CONCEPT_KINDS:
+            known[:, at] = cases.profiles(feature.kind).scorable
+        else:
+            known[:, at] = ~np.isnan(_similarity(feature, cases, cases, each, each))
+    return known
+
+
 def hint(features: Sequence[Feature], vectors: Floats) -> Floats:
     """The weighted mean of each pair's known feature similarities."""
     weights = np.array([feature.weight for feature in features]) * ~np.isnan(vectors)
@@ -103,7 +114,7 @@ def _similarity(feature: Feature, a: Cases, b: Cases, i: Ints, j: Ints) -> Float
     if kind in CONCEPT_KINDS:
         measure = feature.measure or CONCEPT_KINDS[kind]
         return _set_scores(a.profiles(kind), b.profiles(kind), measure, i, j)
-    if kind in ("ratio", "range") or (kind == "category" and source in a.numbers):
+    if kind in ("ratio", "range") or (kind == "category" and source in {*a.numbers, *b.numbers}):
         x, y = a.number(source)[i], b.number(source)[j]
         gap = np.abs(x - y)
         if kind == "category":

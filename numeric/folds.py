@@ -40,3 +40,13 @@ def sample_pairs(
         ranks = ranks[~np.isin(ranks, high * (high - 1) // 2 + low)]
     j = ((1 + np.sqrt(1 + 8 * ranks)) // 2).astype(np.int64)
     return ranks - j * (j - 1) // 2, j
+
+
+def pairs_among(
+    patients: int, most: int, random: np.random.Generator, besides: Ints
+) -> tuple[Ints, Ints]:
+    """All pairs other than `besides`, of as many random patients as make at most `most`."""
+    members = np.sort(random.permutation(patients)[: int((1 + np.sqrt(1 + 8 * most)) / 2)])
+    inside = besides[np.isin(besides, members).all(axis=1)]
+    i, j = sample_pairs(len(members), most, random, np.searchsorted(members, inside))
+    return members[i], members[j]

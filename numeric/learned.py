@@ -1,6 +1,6 @@
 """A patient similarity learned from a few scored pairs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from medkin.numeric.arrivals import build_tree, nearest_before
 from medkin.numeric.cases import Cases, Objects
 from medkin.numeric.features import Feature, fit_features, infer_features, pair_vectors
-from medkin.numeric.folds import sample_pairs
+from medkin.numeric.folds import pairs_among, sample_pairs
 from medkin.numeric.snowball import Snowball
 from medkin.numeric.trace_ratio import TraceRatio, varying_directions
 from medkin.ontology.errors import InputError
@@ -25,7 +25,8 @@ class LearnedSimilarity(BaseEstimator):  # type: ignore[misc]
     """Feature similarities, then a trace-ratio metric on them, then snowballing.
 
     `n_components` and `n_neighbors` are chosen by cross-validation unless given. Snowballing
-    takes all pairs, or a seeded sample of `max_pairs`; any other pair is scored as a new one.
+    takes all pairs, or past `max_pairs` those of a seeded sample of patients. Any other pair is
+    scored as a new one.
     """
 
     def __init__(
@@ -62,7 +63,7 @@ class LearnedSimilarity(BaseEstimator):  # type: ignore[misc]
         self.components_, self.ratio_ = metric.components_, metric.ratio_
         self.pairs_, self.scores_ = pairs, scores
 
-        i, j = sample_pairs(len(X), self.max_pairs, random, besides=pairs)
+        i, j = pairs_among(len(X), self.max_pairs, random, besides=pairs)
         points = np.concatenate((scored @ self.components_.T, self.project(X, X, i, j)))
         self.snowball_ = Snowball(self.n_neighbors_, random_state=self.random_state)
         self.snowball_.fit(points, np.concatenate((scores, np.full(len(i), np.nan))))
@@ -82,6 +83,18 @@ class LearnedSimilarity(BaseEstimator):  # type: ignore[misc]
             i, j = np.divmod(np.arange(rows.size), len(b))
             rows[:] = self.snowball_.predict(self.project(a, b, i + top, j)).reshape(rows.shape)
         return scores
+
+    def blocks(self, X: Cases, side: int) -> Iterator[tuple[int, int, Floats]]:
+        """The upper triangle of the matrix, as `set_measures.blocks` gives it."""
+        for top in range(0, len(X), side):
+            rows = X[top : top + side]
+            square, step = np.empty((len(rows), len(rows)), np.float32), 256
+            for at in range(0, len(rows), step):
+                square[at : at + step, at:] = self.similarity(rows[at : at + step], rows[at:])
+            square = np.triu(square, 1)
+            yield top, top, square + square.T + np.eye(len(rows), dtype=np.float32)
+            for left in range(top + side, len(X), side):
+                yield top, left, self.similarity(rows, X[left : left + side]).astype(np.float32)
 
     def contributions(self, vectors: Floats) -> Floats:
         """How far each feature moves each pair's score from that of an average pair.

@@ -14,15 +14,21 @@ SLACK = 1e-9  # more than the rounding of a bound
 
 
 def nearest(
-    cohort: Profiles, query: Profiles, measure: str, k: int, among: Mask | None = None
+    cohort: Profiles,
+    query: Profiles,
+    measure: str,
+    k: int,
+    among: Mask | None = None,
+    ranks: Ints | None = None,
 ) -> tuple[Ints, Floats]:
-    """The `k` patients most like the one in `query`, and their scores. Ties go to the earlier.
+    """The `k` patients most like the one in `query`, and their scores.
 
-    Only those marked in `among` are ranked, and never one with no findings.
+    Only those marked in `among` are ranked, and never one with no findings. Ties go to the lower
+    of `ranks`, or else to the earlier.
     """
     if not query.sizes.all():
         raise InputError("A patient with no usable findings has no score.")
-    wanted = cohort.sizes > 0 if among is None else among & (cohort.sizes > 0)
+    wanted = cohort.scorable if among is None else among & cohort.scorable
     k = min(k, int(np.count_nonzero(wanted)))
     if k <= 0:
         return np.empty(0, np.int64), np.empty(0)
@@ -39,7 +45,8 @@ def nearest(
         scores = np.concatenate(in_blocks(part, len(cohort), 1 << 15))[patients]
     scores = scores.round(DECIMALS)
     close = np.flatnonzero(scores >= np.partition(scores, -k)[-k])
-    best = close[np.argsort(-scores[close], kind="stable")[:k]]
+    order = close if ranks is None else ranks[patients[close]]
+    best = close[np.lexsort((order, -scores[close]))[:k]]
     return patients[best], scores[best]
 
 

@@ -14,7 +14,7 @@ from medkin.numeric.encoding import RecordEncoder
 from medkin.numeric.evidence import VIEWS, Encoded, Evidence, encode
 from medkin.numeric.folds import splits
 from medkin.ontology.errors import InputError
-from medkin.reasoning.kernels import Floats, Ints
+from medkin.reasoning.kernels import Floats, Ints, Mask
 
 FOLDS = 5
 HELD_OUT = 4000  # patients; enough to fit a dozen weights
@@ -59,6 +59,12 @@ class LabelPredictor(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Cases) -> Objects:
         labels: Objects = self.classes_[self.predict_proba(X).argmax(axis=1)]
         return labels
+
+    def informed(self, X: Cases) -> Mask:
+        """Whose record holds anything that the training patients' do."""
+        check_is_fitted(self)
+        held: Mask = np.diff(encode(self.encoder_, X, self.nodes_).whole().indptr) > 0
+        return held
 
     def reasons(self, X: Cases, k: int) -> Iterator[tuple[Floats, Floats, Ints, Floats]]:
         """For each patient: the probabilities, what each view adds to the log-odds of the first

@@ -8,7 +8,7 @@ import numpy as np
 
 from medkin.ontology.errors import one_of
 from medkin.reasoning.hierarchy import Hierarchy
-from medkin.reasoning.kernels import Floats, Ints, Lists, kernel
+from medkin.reasoning.kernels import Floats, Ints, Lists, Mask, kernel
 
 ENCODINGS = ("binary", "ancestors", "augmented", "ic")
 
@@ -36,6 +36,10 @@ class Profiles:
     @cached_property
     def sizes(self) -> Ints:
         return self.findings.sizes()
+
+    @cached_property
+    def scorable(self) -> Mask:
+        return self.sizes > 0
 
     @cached_property
     def compact(self) -> Compact:

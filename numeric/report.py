@@ -43,7 +43,7 @@ class Evaluation:
     cohort: str
     label: str
     group: str | None
-    vocabulary: str
+    vocabulary: str | None
     patients: int
     labels: int
     folds: int
@@ -54,7 +54,9 @@ class Evaluation:
     clustering: list[Row] = field(default_factory=list)
     curves: list[Row] = field(default_factory=list)
     tests: list[Row] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
+    learned: str | None = None  # the saved measure in `curves`, or what they learned from
+    warnings: list[str] = field(default_factory=list)
+    report: str | None = None  # the file
     html: str | None = field(default=None, repr=False)
 
 
@@ -81,11 +83,11 @@ def render(result: Evaluation, figures: str) -> str:
     held = f"by {result.group}" if result.group else "stratified by label"
     summary = (
         f"{result.patients:,} patients with {result.labels:,} labels, compared in "
-        f"{result.vocabulary}. {result.folds} folds, {held}."
+        f"{result.vocabulary or 'no vocabulary'}. {result.folds} folds, {held}."
     )
     parts = [
         f"<h1>{title}</h1><p>{escape(summary)}</p>",
-        *(f"<p class=remark>{escape(remark)}</p>" for remark in result.remarks),
+        *(f"<p class=remark>{escape(remark)}</p>" for remark in result.warnings),
         _section(
             "Prediction",
             "Each model sees the whole record. Accuracy is also micro F1. Bold marks the best.",
@@ -106,7 +108,7 @@ def render(result: Evaluation, figures: str) -> str:
             result.classification,
         ),
         _section("Clustering", "With as many clusters as there are labels.", result.clustering),
-        _learning(result.curves),
+        _learning(result.curves, result.learned),
         _section(
             "Significance",
             "Differences are listed where p < 0.05 after Bonferroni's correction. Folds and pools "
@@ -124,7 +126,7 @@ def render(result: Evaluation, figures: str) -> str:
     )
 
 
-def _learning(rows: list[Row]) -> str:
+def _learning(rows: list[Row], learned: str | None) -> str:
     if not rows:
         return ""
     names = list(dict.fromkeys(row["combination"] for row in rows))
@@ -139,7 +141,7 @@ def _learning(rows: list[Row]) -> str:
         "Learning curves",
         "Leave-one-out kNN with 10 neighbours. The first letter says how the pool is chosen, and "
         "the second how its neighbours are: at random (R), by the learned measure (L) or by "
-        "Euclidean distance (E). The table is for the whole pool.",
+        f"Euclidean distance (E). L is learned from {learned}. The table is for the whole pool.",
         [row for row in rows if row["pool"] == 100 and row["combination"].startswith("R")],
         f"{plots.legend(names)}<div class=row>{panels}</div>",
         _folded("For each pool", rows),

@@ -11,7 +11,16 @@ from typing import Annotated
 import typer
 
 import medkin
-from medkin.services.cli import concepts, output, serving, sources, sparql
+from medkin.services.cli import (
+    concepts,
+    learning,
+    output,
+    patients,
+    reasoning,
+    serving,
+    sources,
+    sparql,
+)
 from medkin.services.cli.options import Format, settings
 
 app = typer.Typer(
@@ -21,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, and so patient data
     result_callback=lambda result, **_: output.show(result, settings.format),
 )
-for module in (serving, sources, concepts, sparql):
+for module in (serving, sources, concepts, patients, learning, reasoning, sparql):
     app.add_typer(module.app)
 
 

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from medkin import InputError
 from medkin.results import plain
-from medkin.services.cli.options import workspace
+from medkin.services.cli.options import Vocabulary, workspace
 from medkin.services.cli.output import Brief
+from medkin.services.cli.patients import Cohort, limits
 
 if TYPE_CHECKING:
     from medkin.loading import SourceInfo
@@ -62,8 +64,21 @@ def info() -> object:
 def export(
     path: Annotated[Path, typer.Argument(help="The suffix names the format: .ttl, .nt, .rdf, ...")],
     patients: Annotated[bool, typer.Option("--patients", help="Include patients.")] = False,
+    cohort: Cohort = None,
+    encoding: Annotated[
+        str, typer.Option(help="Of patient vectors: binary, ancestors, augmented or ic.")
+    ] = "binary",
+    vocabulary: Vocabulary = None,
 ) -> object:
-    """Write the graph as RDF."""
+    """Write the graph as RDF, or vectors as .npz or .parquet."""
+    if path.suffix.lower() in (".npz", ".parquet"):
+        if not patients:
+            raise InputError("Say whose vectors to write, such as --patients.")
+        return workspace().export_patient_vectors(
+            path, cohort=limits(cohort), encoding=encoding, vocabulary=vocabulary
+        )
+    if cohort:
+        raise InputError("--cohort limits patient vectors only, in a .npz or .parquet file.")
     return workspace().export_rdf(path, patients=patients)
 
 
