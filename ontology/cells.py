@@ -117,11 +117,11 @@ class Cells:
                 return days
         text = self.stated(column).str.replace(_TIME, "")
         written = text.drop_nulls().unique(maintain_order=True)
-        readings = [_readings(each) for each in written]
-        day_first = any(day and not month for day, month in readings)
-        month_first = any(month and not day for day, month in readings)
+        both = [readings(each) for each in written]
+        day_first = any(day and not month for day, month in both)
+        month_first = any(month and not day for day, month in both)
         days_read = []
-        for each, (day, month) in zip(written, readings, strict=True):
+        for each, (day, month) in zip(written, both, strict=True):
             if not day and not month:
                 self.refuse(column, text == each, f"{_why_no_date(each)} Write it as YYYY-MM-DD.")
             # Only day-first countries write 01.02.2024.
@@ -137,7 +137,7 @@ def _looked_up(cells: pl.Series, written: pl.Series, values: pl.Series) -> pl.Se
     return cells.replace_strict(written, values, default=None).cast(values.dtype)
 
 
-def _readings(text: str) -> tuple[date | None, date | None]:
+def readings(text: str) -> tuple[date | None, date | None]:
     """A date read day first and month first. Both are the same where the order is plain."""
     if re.fullmatch(r"[12]\d{7}", text):
         text = f"{text[:4]}-{text[4:6]}-{text[6:]}"
