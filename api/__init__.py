@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 from medkin.ontology.errors import (
     ConflictError,
     FileError,
+    ForbiddenError,
     InputError,
     MedkinError,
     MedkinWarning,
     NotFoundError,
+    StorageError,
 )
 
 if TYPE_CHECKING:
@@ -22,10 +24,12 @@ __version__ = "0.1.0"
 __all__ = [
     "ConflictError",
     "FileError",
+    "ForbiddenError",
     "InputError",
     "MedkinError",
     "MedkinWarning",
     "NotFoundError",
+    "StorageError",
     "open",
 ]
 

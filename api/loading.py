@@ -12,7 +12,9 @@ import polars as pl
 
 from medkin.kg.cohorts import Cohort, cohorts
 from medkin.kg.generation import Draft, Generation, Source
-from medkin.kg.storage import FORMAT, Storage
+from medkin.kg.head import FORMAT
+from medkin.kg.inferences import inference_remarks
+from medkin.kg.storage import Storage
 from medkin.kg.vocabularies import Vocabulary, vocabularies
 from medkin.ontology.errors import ConflictError, InputError, NotFoundError
 from medkin.results import Result, Rows
@@ -170,7 +172,7 @@ def remove(ws: Storage, name: str) -> Rows[SourceInfo]:
         raise NotFoundError(f"No source is named {name!r}.", holders or list(dict.fromkeys(known)))
     removed = Rows(_source_info(before, s) for s in before.manifest.sources if s.name == name)
     del before  # a generation that is held cannot be swept
-    with ws.write() as draft:
+    with ws.write(erase=any("patients" in source.read for source in removed)) as draft:
         draft.manifest.sources = [s for s in draft.manifest.sources if s.name != name]
     return removed
 
@@ -229,8 +231,12 @@ def _source_info(generation: Generation, source: Source) -> SourceInfo:
     remarks, skipped = report["remarks"], Counter(report["skipped"])
     for name in source.vocabularies:
         vocabulary = vocabularies(generation)[name]
-        merged = json.loads((vocabulary.folder / "report.json").read_text())
-        remarks += merged["remarks"]
+        merged = json.loads((vocabulary.release.folder / "report.json").read_text())
+        remarks += merged["remarks"] + inference_remarks(vocabulary)
+        remarks += [
+            f"{name} has an is-a cycle, whose concepts count as one: {', '.join(cycle)}"
+            for cycle in map(vocabulary.ids.gather, vocabulary.hierarchy.cycles())
+        ]
         skipped.update(merged["skipped"])
     return SourceInfo(
         name=source.name,

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ from medkin.kg.catalog import catalog
 from medkin.kg.cohorts import find_cohort, find_patient
 from medkin.kg.concept_graph import concept_iris
 from medkin.kg.generation import Generation
+from medkin.kg.query_text import may_overflow
 from medkin.kg.sparql import Answer, prefixes, run_query
 from medkin.kg.storage import Storage
 from medkin.ontology.errors import InputError, NotFoundError
@@ -24,17 +26,22 @@ from medkin.ontology.files import File
 from medkin.ontology.identifiers import to_iri
 from medkin.queries import Parameter, Query, library, parse
 from medkin.results import Rows
+from medkin.workers import isolated, serving
 
 _Read = TypeVar("_Read")
+_Format = TypeVar("_Format", ox.RdfFormat, ox.QueryResultsFormat)
 Parameters = Mapping[str, object]
 
 _RESULT_FORMATS = [getattr(ox.QueryResultsFormat, name) for name in ("JSON", "XML", "CSV", "TSV")]
-_GRAPH_FORMATS = [
-    getattr(ox.RdfFormat, name) for name in ("TURTLE", "N_TRIPLES", "RDF_XML", "JSON_LD", "N3")
+GRAPH_FORMATS: list[ox.RdfFormat] = [
+    getattr(ox.RdfFormat, name)
+    for name in ("TURTLE", "N_TRIPLES", "RDF_XML", "JSON_LD", "N3", "TRIG", "N_QUADS")
 ]
 _ALIASES = {
     "application/json": ("application/sparql-results+json", "application/ld+json"),
     "application/xml": ("application/sparql-results+xml", "application/rdf+xml"),
+    "text/xml": ("application/sparql-results+xml", "application/rdf+xml"),
+    "text/plain": ("application/n-triples",),
     "application/turtle": ("text/turtle",),
 }
 _PYTHON: dict[str, Callable[[str], Any]] = {
@@ -88,24 +95,32 @@ def sparql_document(
     parameters: Parameters | None = None,
     default_graphs: Sequence[str] = (),
     named_graphs: Sequence[str] = (),
+    base: str | None = None,
 ) -> Document:
     """Run a query's text, never a path, and write the answer in the first media type that fits."""
-
-    def write(answer: Answer) -> tuple[bytes, str]:
-        offered = _GRAPH_FORMATS if isinstance(answer, ox.QueryTriples) else _RESULT_FORMATS
-        by_type = {each.media_type.partition(";")[0]: each for each in offered}
-        for wanted in accept:
-            for media_type, format in by_type.items():
-                fits = (media_type, "*/*", f"{media_type.partition('/')[0]}/*")
-                if wanted in fits or media_type in _ALIASES.get(wanted, ()):
-                    return answer.serialize(format=format) or b"", format.media_type
-        raise NotAcceptableError(f"This answer can be sent as: {', '.join(by_type)}.")
-
     chosen = parse("query", query) if isinstance(query, str) else query
+    write = partial(_serialize, accept)
     (content, media_type), warnings = evaluate(
-        ws.current(), chosen, parameters or {}, write, default_graphs, named_graphs
+        ws.current(), chosen, parameters or {}, write, default_graphs, named_graphs, base
     )
     return Document(content, media_type, warnings)
+
+
+def negotiate(offered: Sequence[_Format], accept: Sequence[str]) -> _Format:
+    """The format that fits the earliest of the media types and ranges in `accept`."""
+    by_type = {each.media_type.partition(";")[0]: each for each in offered}
+    for wanted in accept:
+        for media_type, format in by_type.items():
+            fits = (media_type, "*/*", f"{media_type.partition('/')[0]}/*")
+            if wanted in fits or media_type in _ALIASES.get(wanted, ()):
+                return format
+    raise NotAcceptableError(f"This answer can be sent as: {', '.join(by_type)}.")
+
+
+def _serialize(accept: Sequence[str], answer: Answer) -> tuple[bytes, str]:
+    offered: list[Any] = GRAPH_FORMATS if isinstance(answer, ox.QueryTriples) else _RESULT_FORMATS
+    format: Any = negotiate(offered, accept)
+    return answer.serialize(format=format) or b"", format.media_type
 
 
 def query_help(ws: Storage) -> QueryHelp:
@@ -126,7 +141,7 @@ def find_query(query: str | Path) -> Query:
         re.search(r"[{<\n]|(?i:^\s*(describe|select)\s)", query) or len(query) > 255
     ):
         return parse("query", query)
-    if Path(query).is_file():
+    if not serving.get() and Path(query).is_file():  # no request may name a file
         return parse(str(query), File.at(Path(query)).text())
     return named_query(str(query))
 
@@ -138,8 +153,22 @@ def evaluate(
     read: Callable[[Answer], _Read],
     default_graphs: Sequence[str] = (),
     named_graphs: Sequence[str] = (),
+    base: str | None = None,
 ) -> tuple[_Read, list[str]]:
-    """What `read` makes of a query's whole answer, and any warnings."""
+    """What `read` makes of a query's whole answer, and any warnings. It may run in a worker."""
+    arguments = query, parameters, read, default_graphs, named_graphs, base
+    return isolated(generation, _evaluate, *arguments, risky=may_overflow(query.text))
+
+
+def _evaluate(
+    generation: Generation,
+    query: Query,
+    parameters: Parameters,
+    read: Callable[[Answer], _Read],
+    default_graphs: Sequence[str],
+    named_graphs: Sequence[str],
+    base: str | None,
+) -> tuple[_Read, list[str]]:
     declared = {parameter.name: parameter for parameter in query.parameters}
     given = {p.name: p.default for p in query.parameters if p.default is not None} | dict(
         parameters
@@ -149,11 +178,11 @@ def evaluate(
     values = {name: _term(generation, declared.get(name), value) for name, value in given.items()}
     functions = Functions(generation)
     answer = run_query(
-        generation, query.text, functions.table(), values, default_graphs, named_graphs
+        generation, query.text, functions.table(), values, default_graphs, named_graphs, base
     )
     try:
         return read(answer), functions.finish()
-    except RuntimeError as error:
+    except (OSError, RuntimeError) as error:
         raise InputError(f"The query cannot be run: {error}") from None
     finally:
         del answer  # a traceback could carry it to another thread, which the store forbids

@@ -1,7 +1,7 @@
-"""Choosing patients: by cohort name, by concept or by a SPARQL query."""
+"""Choosing patients: by cohort name, by concept, by ECL or by a SPARQL query."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import pyoxigraph as ox
 
+from medkin.constraints import codes_selected, is_constraint
 from medkin.kg.catalog import catalog
 from medkin.kg.cohorts import Cohort, cohorts
 from medkin.kg.generation import Generation
@@ -72,20 +73,25 @@ def codes_under(
 
 
 def _by_concept(generation: Generation, text: str, among: list[Cohort]) -> Selection:
+    if is_constraint(text):
+        return _having(among, lambda codes: codes_selected(generation, codes, text))
     try:
         concepts = {catalog(generation).identify(text)}
     except NotFoundError as error:
         raise NotFoundError(
-            f"{text[:200]!r} is no cohort, known concept or SELECT query. "
+            f"{text[:200]!r} is no cohort, known concept, ECL or SELECT query. "
             f"Cohorts: {', '.join(cohorts(generation))}.",
             error.suggestions,
         ) from None
-    concepts |= set(catalog(generation).referring(*concepts))
+    if not catalog(generation).home(*concepts):  # a cross-reference, such as a CUI
+        concepts |= set(catalog(generation).referring(*concepts))
+    return _having(among, lambda codes: codes_under(generation, codes, concepts))
+
+
+def _having(among: list[Cohort], fit: Callable[[list[str | None]], Mask]) -> Selection:
     chosen = {}
     for cohort in among:
-        fitting = np.flatnonzero(
-            codes_under(generation, cohort.codes["concept"].to_list(), concepts)
-        )
+        fitting = np.flatnonzero(fit(cohort.codes["concept"].to_list()))
         facts = cohort.facts().filter(
             pl.col("coding").is_in(fitting.tolist()),
             pl.col("assertion") == "present",
@@ -101,17 +107,18 @@ def _by_query(generation: Generation, query: Limit, among: list[Cohort]) -> Sele
     from medkin.queries import parse
     from medkin.querying import evaluate, find_query
 
-    def column(answer: Answer) -> list[str]:
-        if not isinstance(answer, ox.QuerySolutions) or not answer.variables:
-            raise InputError("A cohort's query must SELECT patients.")
-        name = "patient" if ox.Variable("patient") in answer.variables else 0
-        return [str(term.value) for row in answer if (term := row[name]) is not None]
-
     chosen = find_query(query) if isinstance(query, Path) else parse("query", query)
-    iris, _ = evaluate(generation, chosen, {}, column)
+    iris, _ = evaluate(generation, chosen, {}, _patient_column)
     if not all(iri.startswith(_PATIENT) for iri in iris):
         raise InputError("A cohort's query must give patients as ?patient, or in its first column.")
     ids: dict[str, list[str]] = {}
     for name, _, id in (iri.removeprefix(_PATIENT).partition("/") for iri in iris):
         ids.setdefault(unquote(name), []).append(unquote(id))
     return {c: c.patients["id"].is_in(ids.get(c.name, [])).to_numpy() for c in among}
+
+
+def _patient_column(answer: Answer) -> list[str]:
+    if not isinstance(answer, ox.QuerySolutions) or not answer.variables:
+        raise InputError("A cohort's query must SELECT patients.")
+    name = "patient" if ox.Variable("patient") in answer.variables else 0
+    return [str(term.value) for row in answer if (term := row[name]) is not None]

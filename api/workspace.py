@@ -1,6 +1,7 @@
 """The Python API: one method for each thing that a user does."""
 
 from medkin import (
+    auditing,
     browsing,
     charts,
     classification,
@@ -21,7 +22,6 @@ from medkin import (
     querying,
     saved_measures,
 )
-from medkin import auditing
 from medkin.kg.storage import Storage
 
 

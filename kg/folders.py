@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import mkdtemp
+from uuid import uuid4
 
 
 def fingerprint(*inputs: object) -> str:
@@ -57,4 +58,4 @@ def ensure(target: Path, write: Callable[[Path], object]) -> Path:
 
 def discard(folder: Path) -> None:
     """Delete a folder. It loses its name first, so that a half-deleted one is never reused."""
-    shutil.rmtree(folder.rename(mkdtemp(dir=folder.parent, prefix=".discarded-")))
+    shutil.rmtree(folder.rename(folder.with_name(f".discarded-{uuid4().hex}")))

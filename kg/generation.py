@@ -16,8 +16,9 @@ import polars as pl
 from medkin.kg.folders import content_key, ensure, fingerprint, publish
 
 # Raise this when derived files change shape. Workspaces then rebuild them from their sources.
-DERIVATION = 1
+DERIVATION = 2
 QUADS = "quads.parquet"
+RETRACTED = "retracted.parquet"  # if a part has it: quads of other parts that no longer hold
 
 _Value = TypeVar("_Value")
 _Arguments = ParamSpec("_Arguments")
@@ -79,6 +80,10 @@ class Generation:
             fcntl.flock(pin, fcntl.LOCK_SH)
             # By name, so that this fails if the folder was swept while the lock was awaited.
             self.manifest = Manifest.loads((self.folder / "manifest.json").read_text())
+
+    @property
+    def holds_patients(self) -> bool:
+        return any(part.private for part in self.manifest.parts.values())
 
     def part(self, name: str) -> Path:
         return self.root / "parts" / self.manifest.parts[name].key

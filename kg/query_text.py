@@ -1,6 +1,7 @@
 """What is done to a SPARQL query's text before the store sees it."""
 
 import itertools
+import os
 import re
 import string
 from collections.abc import Callable, Mapping
@@ -9,6 +10,7 @@ import pyoxigraph as ox
 
 from medkin.ontology.errors import InputError
 
+ALLOWED_HOSTS = "MEDKIN_ALLOW_SERVICE"  # the variable that lists what SERVICE and LOAD may reach
 MAX_LENGTH = 1_000_000
 # The store's parser and planner recurse, and overflowing their stack would end the process.
 MAX_NESTING = 100
@@ -28,6 +30,8 @@ _TOKEN = re.compile(
 _SERVICE = re.compile(
     "".join(rf"(?:{c}|\\u0*(?:{ord(c):x}|{ord(c.upper()):x}))" for c in "service"), re.IGNORECASE
 )
+_CALL = re.compile(r"(?<![\w?$:@-])SERVICE(?:[ \t]+SILENT)?(?=\s*<([^<>\s]*)>)", re.IGNORECASE)
+_URL = re.compile(r"https?://(([a-z0-9.-]+|\[[0-9a-f:]+\])(?::\d+)?)(?:/[^\\]*)?")
 _CHAINING = {"union", "optional", "minus", "bind", "filter", "lateral", "values", *"+-*/|&!^.;,{"}
 
 
@@ -67,12 +71,25 @@ def _in_number(token: re.Match[str]) -> bool:
     return bool(re.fullmatch(r"\d\.\d|.\^\^|\^\^.", around))
 
 
-def refuse_service(query: str, prefixes: dict[str, str]) -> None:
-    """Refuse a query that would call another endpoint, as the store's own parser sees it.
+def may_overflow(query: str) -> bool:
+    """Whether an ordinary stack could be too small. It trusts no reading of the syntax."""
+    return len(query) > 4_000 or sum(map(query.count, "({[<!")) > 150
+
+
+def is_allowed(url: str) -> bool:
+    """Whether the operator lists a URL's host, alone or with its port."""
+    listed = os.environ.get(ALLOWED_HOSTS, "").lower().replace(",", " ").split()
+    parts = _URL.fullmatch(url.lower())
+    return bool(parts and (parts[1] in listed or parts[2] in listed))
+
+
+def refuse_service(query: str, prefixes: dict[str, str], base: str | None = None) -> None:
+    """Refuse a query that would call an unlisted endpoint, as the store's own parser sees it.
 
     Respelling the word everywhere is harmless in strings, IRIs and names, and breaks the
     syntax only where it is the keyword.
     """
+    query = _CALL.sub(lambda call: "GRAPH" if is_allowed(call[1]) else call[0], query)
     if not _SERVICE.search(query):
         return
     endings = map("".join, itertools.product(string.ascii_lowercase, repeat=5))
@@ -87,12 +104,15 @@ def refuse_service(query: str, prefixes: dict[str, str]) -> None:
 
     known = {_SERVICE.sub(respell, name): iri for name, iri in prefixes.items()}
     try:
-        ox.Store().query(_SERVICE.sub(respell, query), prefixes=known)
+        ox.Store().query(_SERVICE.sub(respell, query), base_iri=base, prefixes=known)
     except SyntaxError as error:
         if any(
             t.lastgroup in ("word", "name") and _SERVICE.match(t[0]) for t in _TOKEN.finditer(query)
         ):
-            raise InputError("SERVICE is refused: a query may not reach the network.") from None
+            raise InputError(
+                "SERVICE is refused, unless its endpoint is a full IRI on a host that "
+                f"--allow-service or ${ALLOWED_HOSTS} lists."
+            ) from None
         raise syntax_error(query, error) from None
     except RuntimeError:
         pass  # it parsed, and only medkin's functions were missing

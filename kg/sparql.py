@@ -42,6 +42,7 @@ def run_query(
     values: Mapping[str, str] | None = None,
     default_graphs: Sequence[str] = (),
     named_graphs: Sequence[str] = (),
+    base: str | None = None,
 ) -> Answer:
     """A lazy answer, which must be read on this thread. `values` are terms in SPARQL syntax."""
     known, loaded = prefixes(generation), vocabularies(generation)
@@ -60,7 +61,7 @@ def run_query(
         return name
 
     text = rewrite(query, values or {}, expand)
-    refuse_service(text, known)
+    refuse_service(text, known, base)
     try:
         dataset: dict[str, Any] = {}
         if default_graphs or named_graphs:
@@ -68,11 +69,11 @@ def run_query(
             dataset["named_graphs"] = [ox.NamedNode(graph) for graph in named_graphs]
         custom = {ox.NamedNode(to_iri(name)): function for name, function in functions.items()}
         return open_store(generation).query(
-            text, prefixes=known, custom_functions=custom, **dataset
+            text, base_iri=base, prefixes=known, custom_functions=custom, **dataset
         )
     except SyntaxError as error:
         if _UPDATE.search(query):
             raise InputError("This is an update, and only queries are run here.") from None
         raise syntax_error(text, error) from None
-    except (RuntimeError, ValueError) as error:
+    except (OSError, RuntimeError, ValueError) as error:
         raise InputError(f"The query cannot be run: {error}") from None

@@ -1,19 +1,23 @@
-"""The workspace folder: its format, its lock, and the one pointer that a write switches."""
+"""The workspace folder: its lock, and the one pointer that a write switches."""
 
 import fcntl
-import gc
 import logging
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
 
-from medkin.kg.folders import discard, ensure, sync
-from medkin.kg.generation import DERIVATION, Draft, Generation, Manifest
-from medkin.ontology.errors import ConflictError, FileError, MedkinError
+from polars.exceptions import PolarsError
 
-FORMAT = 1
+from medkin.kg import audit
+from medkin.kg.folders import ensure, sync
+from medkin.kg.generation import DERIVATION, Draft, Generation
+from medkin.kg.head import FORMAT, Head, check_format
+from medkin.kg.sweeping import ERASING, sweep
+from medkin.ontology.errors import ForbiddenError, StorageError
+
 _FOLDERS = ("generations", "parts", "sources")
 
 log = logging.getLogger("medkin")
@@ -24,79 +28,84 @@ class Storage:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().absolute()
-        self._pointer = str(self.path / "current")
-        self._held = Generation(self.path)
-        self._target = ""
-        self._check_format()
+        self.caller = audit.Caller(audit.user_name(), "local")
+        self.wrote = False
+        self._head = Head(self.path)
+        self._seen: Generation | None = None
+
+    def on_behalf_of(self, caller: audit.Caller) -> Self:
+        """For one request: it has the caller's rights, and sees one state until it writes."""
+        view = object.__new__(type(self))
+        view.__dict__ = self.__dict__ | {"caller": caller, "wrote": False}
+        return view
 
     def current(self) -> Generation:
         """The latest generation. Hold on to it for the length of one answer."""
-        generation = self._latest()
+        if self._seen:
+            return self._seen
+        generation = self._head.latest()
         if generation.manifest.derivation != DERIVATION:
             log.info("Rebuilding the indexes for this version of medkin")
-            with self.write():
+            with self._transaction(erase=False):
                 pass
-            return self._latest()
+            generation = self._head.latest()
+        if self.caller.access == "public" and generation.holds_patients:
+            raise ForbiddenError("This workspace holds patients, so it needs a token.")
+        if self.caller.access != "local":
+            self._seen = generation
         return generation
 
     @contextmanager
-    def write(self) -> Iterator[Draft]:
-        """Change the workspace, wholly or not at all. Writers take turns."""
+    def write(self, *, erase: bool = False) -> Iterator[Draft]:
+        """Change the workspace, wholly or not at all. Writers take turns.
+
+        With `erase`, no earlier generation is left behind, not even one that is being read.
+        """
+        self.check_writable()
+        self._seen = None
+        try:
+            with self._transaction(erase) as draft:
+                yield draft
+        finally:
+            self._seen = None
+
+    def create(self) -> None:
+        """Make the folder a workspace, if it is not one yet."""
+        if not self.current().number:
+            with self.write():
+                pass
+
+    def check_writable(self) -> None:
+        if not self.caller.writes:
+            raise ForbiddenError("This access is read-only. A change needs the server's token.")
+
+    @contextmanager
+    def _transaction(self, erase: bool) -> Iterator[Draft]:
         from medkin.kg.build import build
 
+        scratch = self.path / "staging"
         try:
             with self._lock():
-                scratch = self.path / "staging"
                 shutil.rmtree(scratch, ignore_errors=True)
+                sweep(self._head.latest())
                 scratch.mkdir()
                 try:
-                    draft = Draft(self._latest(), scratch)
+                    draft = Draft(self._head.latest(), scratch)
                     yield draft
                     build(draft)
-                    self._commit(draft)
+                    self._commit(draft, erase)
                     draft.base = draft  # let go of the old one, so that it can be swept
                 finally:
                     shutil.rmtree(scratch, ignore_errors=True)
-                    self._sweep()
-        except OSError as error:
-            raise MedkinError(f"Could not write the workspace {self.path}: {error}") from error
-
-    def _latest(self) -> Generation:
-        while (target := self._read_pointer()) != self._target:
-            self._check_format()
-            try:
-                self._held = Generation(self.path, int(Path(target).name or 0))
-            except (OSError, ValueError, KeyError, TypeError) as error:
-                if target == self._read_pointer():  # else a writer just moved on
-                    raise FileError(self.path, f"is damaged ({error}). Restore a backup.") from None
-            else:
-                self._target = target
-                gc.collect()  # cached indexes refer back to the old generation, which pins it
-        return self._held
-
-    def _read_pointer(self) -> str:
-        try:
-            return os.readlink(self._pointer)  # noqa: PTH115 - on every call, so it must be quick
-        except FileNotFoundError:
-            return ""
-
-    def _check_format(self) -> None:
-        try:
-            names = {path.name for path in self.path.iterdir()} if self.path.exists() else set()
-            version = (self.path / "format").read_text().strip() if "format" in names else None
-        except (OSError, ValueError) as error:
-            raise FileError(self.path, f"cannot be opened as a workspace ({error}).") from None
-        if version is None and names - {"lock", "lost+found"}:
-            raise FileError(self.path, "is not a medkin workspace. Name a new or empty folder.")
-        if version and version != str(FORMAT):
-            raise ConflictError(
-                f"{self.path} has workspace format {version[:20]}, and this medkin reads format "
-                f"{FORMAT}. Upgrade medkin."
-            )
+                    sweep(self._head.latest())
+        except (OSError, PolarsError) as error:
+            if isinstance(error, PolarsError) and "os error" not in str(error):
+                raise
+            raise StorageError(f"Could not write the workspace {self.path}: {error}") from error
 
     @contextmanager
     def _lock(self) -> Iterator[None]:
-        self._check_format()
+        check_format(self.path)
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         with (self.path / "lock").open("a") as lock:
             try:
@@ -104,16 +113,16 @@ class Storage:
             except BlockingIOError:
                 log.info("Waiting for another write to finish")
                 fcntl.flock(lock, fcntl.LOCK_EX)
-            if not self._read_pointer():
+                check_format(self.path)
+            if not self._head.latest().number:
                 self.path.chmod(0o700)
                 (self.path / "format").write_text(f"{FORMAT}\n")
                 sync(self.path / "format")
                 for name in _FOLDERS:
                     (self.path / name).mkdir(exist_ok=True)
-            self._sweep()
             yield
 
-    def _commit(self, draft: Draft) -> None:
+    def _commit(self, draft: Draft, erase: bool) -> None:
         from medkin.kg.store import write_store
 
         if draft.manifest == draft.base.manifest:
@@ -122,25 +131,18 @@ class Storage:
         def write(folder: Path) -> None:
             write_store(draft, folder / "store")
             (folder / "manifest.json").write_text(draft.manifest.dumps())
+            if erase:
+                (folder / ERASING).touch()
 
-        target = Path("generations", str(draft.base.number + 1))
+        number = draft.base.number + 1
+        target = Path("generations", str(number))
         ensure(self.path / target, write)
         (draft.scratch / "current").symlink_to(target)
-        (draft.scratch / "current").replace(self._pointer)
+        # Before the switch, so that no change goes unrecorded.
+        what = audit.kinds_changed(draft.base.manifest, draft.manifest)
+        action = "erased" if erase else "changed"
+        audit.record(self.path, [audit.event(self.caller, action, what, f"generation {number}")])
+        sync(self.path / audit.TRAIL)
+        (draft.scratch / "current").replace(self._head.link)
+        self.wrote = True
         sync(self.path)
-
-    def _sweep(self) -> None:
-        """Delete the generations that nobody reads, then whatever no generation names."""
-        current = self._latest().folder
-        for folder in set((self.path / "generations").iterdir()) - {current}:
-            with suppress(BlockingIOError), (folder / "manifest.json").open("a") as pin:
-                fcntl.flock(pin, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                discard(folder)
-        used: set[str] = set()
-        for path in (self.path / "generations").glob("*/manifest.json"):
-            manifest = Manifest.loads(path.read_text())
-            used |= {each.key for each in manifest.sources} | set(manifest.kept.values())
-            used |= {each.key for each in manifest.parts.values()}
-        for folder in [*(self.path / "parts").iterdir(), *(self.path / "sources").iterdir()]:
-            if folder.name not in used:
-                discard(folder)

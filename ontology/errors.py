@@ -38,6 +38,14 @@ class ConflictError(MedkinError):
     """A write that the present state of the workspace does not allow."""
 
 
+class ForbiddenError(MedkinError):
+    """Something that the caller's access does not allow."""
+
+
+class StorageError(MedkinError):
+    """A write that the disk refused. The workspace is as it was."""
+
+
 class MedkinWarning(UserWarning):
     """Something that a result leaves out, such as pairs with no score."""
 

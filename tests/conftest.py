@@ -1,9 +1,11 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+from servers import serving
 
 import medkin
 
@@ -33,6 +35,20 @@ def demo_ws(tmp_path_factory):
     workspace = medkin.open(tmp_path_factory.mktemp("demo") / "workspace")
     workspace.load_demo()
     return workspace
+
+
+@pytest.fixture
+def server():
+    """`server(workspace, *options)` starts `medkin serve`, which stops when the test ends."""
+    with ExitStack() as stack:
+        yield lambda *arguments, **more: stack.enter_context(serving(*arguments, **more))
+
+
+@pytest.fixture(scope="session")
+def demo_server(demo_ws):
+    """A server on the demo workspace, for tests that only read it."""
+    with serving(demo_ws) as running:
+        yield running
 
 
 @pytest.fixture

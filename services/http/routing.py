@@ -8,17 +8,26 @@ from fastapi import Depends, Query, Request, Response
 from medkin.results import to_json
 from medkin.workspace import Workspace
 
+MAX_BODY = 64 * 2**20
 MAX_BATCH = 1_000_000
 MAX_RESULTS = 10_000
 
 
 async def _workspace(request: Request) -> Workspace:
-    workspace: Workspace = request.app.state.workspace
+    workspace: Workspace = request.scope["workspace"]
     return workspace
 
 
 Ws = Annotated[Workspace, Depends(_workspace)]
 Count = Annotated[int, Query(ge=1, le=MAX_RESULTS, description="How many results.")]
+
+
+async def _check_writable(ws: Ws) -> None:
+    ws.check_writable()
+
+
+# Every write is checked in any case. This refuses a read-only caller before the work is done.
+Writer = Depends(_check_writable)
 
 
 def reply(result: object) -> Response:

@@ -24,11 +24,11 @@ from medkin.services.http import (
     learning,
     patients,
     reasoning,
+    session,
     sparql,
     uploads,
     workbench,
 )
-from medkin.services.http import session
 from medkin.services.http.access import Policy
 from medkin.services.http.gate import MAX_REQUESTS, Gate
 from medkin.services.http.refusals import EXPECTED, Refusal, refusal
@@ -134,7 +134,7 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "Unknown address"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "Unknown address"
         raise medkin.InputError(
             f"{host}, port {port}: {cause}. Choose another --port or --host."
         ) from None

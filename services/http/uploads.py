@@ -12,15 +12,21 @@ from starlette.concurrency import run_in_threadpool
 
 from medkin import InputError, MedkinError
 from medkin.loading import SourceInfo
-from medkin.services.http.routing import Ws, reply
+from medkin.services.http.routing import Writer, Ws, reply
 
-router = APIRouter(prefix="/api", tags=["workspace"])
+router = APIRouter(prefix="/api", tags=["workspace"], dependencies=[Writer])
 
+MAX_UPLOAD = 4 * 2**30
 _BYTES = {"content": {"application/octet-stream": {"schema": {"type": "string"}}}}
 _steps: dict[int, str] = {}  # the latest step of the load on each thread
 
 
-@router.post("/uploads", response_model=list[SourceInfo], openapi_extra={"requestBody": _BYTES})
+@router.post(
+    "/uploads",
+    response_model=list[SourceInfo],
+    openapi_extra={"requestBody": _BYTES},
+    max_body_size=MAX_UPLOAD,
+)
 async def upload(
     ws: Ws,
     request: Request,
