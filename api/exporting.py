@@ -3,10 +3,9 @@
 import gzip
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import NamedTemporaryFile, TemporaryDirectory
+from tempfile import TemporaryDirectory
 from typing import IO, cast
 
 import pyoxigraph as ox
@@ -15,6 +14,7 @@ from medkin.kg.sparql import prefixes
 from medkin.kg.storage import Storage
 from medkin.kg.store import quads_of, write_quads
 from medkin.ontology.errors import FileError
+from medkin.ontology.files import replacing
 
 _RDF_FORMATS = {
     ".ttl": ox.RdfFormat.TURTLE,
@@ -61,20 +61,3 @@ def export_rdf(ws: Storage, path: str | os.PathLike[str], *, patients: bool = Fa
     return Exported(
         str(target), "RDF with patients" if patients else "RDF without patients", written
     )
-
-
-@contextmanager
-def replacing(target: Path) -> Iterator[Path]:
-    """A private file to write, which becomes `target` only once it is whole."""
-    try:
-        with NamedTemporaryFile(
-            dir=target.parent, prefix=".", suffix=target.suffix, delete=False
-        ) as file:
-            staged = Path(file.name)
-        try:
-            yield staged
-            staged.replace(target)
-        finally:
-            staged.unlink(missing_ok=True)
-    except OSError as error:
-        raise FileError(target, f"cannot be written: {error.strerror or error}.") from None

@@ -1,4 +1,8 @@
-"""Each vocabulary's part of a generation: its current tables and its hierarchy."""
+"""Each vocabulary's part of a generation: its current tables and its hierarchy.
+
+A vocabulary is its release under up to two layers: the edits, then what was inferred. A layer
+holds only the concepts that it changes, so an edit costs little however large the release is.
+"""
 
 import json
 import logging
@@ -14,13 +18,16 @@ import polars as pl
 
 from medkin.kg.arrays import open_array, save_arrays
 from medkin.kg.generation import Draft, Generation, Source, per_generation
-from medkin.ontology.tables import IS_A, Terminology
+from medkin.ontology.tables import IS_A, TRIPLES, Terminology
 from medkin.reasoning import information
 from medkin.reasoning.hierarchy import Hierarchy, build_hierarchy
-from medkin.reasoning.kernels import Ints
+from medkin.reasoning.kernels import Ints, Lists, group
 from medkin.reasoning.measures import Scorer
 
 TABLES = ("vocabularies", "terms", "dialects", "relations", "axioms", "members")
+LAYERS = ("release", "edited", "inferred")
+# The tables that a layer replaces rows of, each with the column that names a row's concept.
+LAYERED = {"terms": "concept", "relations": "subject", "axioms": "subject"}
 
 log = logging.getLogger("medkin")
 
@@ -28,18 +35,49 @@ log = logging.getLogger("medkin")
 class Vocabulary:
     """A concept's number is its row in `concepts`, which is in the order of the ids."""
 
-    def __init__(self, name: str, folder: Path) -> None:
+    def __init__(
+        self, generation: Generation, name: str, layer: str, base: "Vocabulary | None"
+    ) -> None:
+        def part(kind: str, otherwise: Path) -> Path:
+            named = f"{layer}-{kind}/{name}"
+            return generation.part(named) if named in generation.manifest.parts else otherwise
+
         self.name = name
-        self.folder = folder
+        self.layer = layer
+        self.base = base
+        self.folder: Path = generation.part(f"{layer}/{name}")
+        # Homes for caches that outlast other edits: one changes with the is-a edges, the other
+        # with labels and terms, and both when a concept is created, retired or restored.
+        self.structure: Path = part("structure", self.folder if base is None else base.structure)
+        self.wording: Path = part("wording", self.folder if base is None else base.wording)
         self.cache: dict[Any, Any] = {}  # lasts as long as this vocabulary is unchanged
+        self._triples = generation.scan("triples", sources_of(generation, name))
         self._lookups = 0
 
     def __len__(self) -> int:
         return self.concepts.height
 
+    @property
+    def release(self) -> "Vocabulary":
+        """As its sources have it."""
+        return self if self.base is None else self.base.release
+
+    @property
+    def stated(self) -> "Vocabulary":
+        """With the edits, and without what medkin inferred."""
+        return self.base if self.base is not None and self.layer == "inferred" else self
+
+    @cached_property
+    def own(self) -> pl.DataFrame:
+        """The concepts whose rows this layer holds."""
+        return pl.read_ipc(self.folder / "concepts.arrow")
+
     @cached_property
     def concepts(self) -> pl.DataFrame:
-        return pl.read_ipc(self.folder / "concepts.arrow")
+        if self.base is None:
+            return self.own
+        others = self.base.concepts.filter(~pl.col("id").is_in(self.own["id"].implode()))
+        return others.merge_sorted(self.own, "id").rechunk()
 
     @cached_property
     def ids(self) -> pl.Series:
@@ -60,11 +98,36 @@ class Vocabulary:
 
     @cached_property
     def hierarchy(self) -> Hierarchy:
-        return Hierarchy(*(open_array(self.folder, field.name) for field in fields(Hierarchy)))
+        return Hierarchy(*(open_array(self.structure, field.name) for field in fields(Hierarchy)))
+
+    @cached_property
+    def is_a(self) -> Lists:
+        """Each concept's parents, by number. Unlike the hierarchy, this keeps cycles apart."""
+        parents: Lists = open_array(self.structure, "is_a")
+        return parents
 
     def table(self, name: str) -> pl.LazyFrame:
-        """One of `TABLES`."""
+        """One of `TABLES`, or the `triples` of RDF input and of annotations."""
+        if name == "triples":
+            return self._own_triples()
+        if self.base is None:
+            return self.scan(name)
+        if name not in LAYERED:
+            return self.base.table(name)
+        replaced = pl.col(LAYERED[name]).is_in(self.own["id"].implode())
+        return pl.concat([self.base.table(name).filter(~replaced), self.scan(name)])
+
+    def scan(self, name: str) -> pl.LazyFrame:
+        """A table of this layer alone."""
         return pl.scan_parquet(self.folder / f"{name}.parquet", glob=False)
+
+    def _own_triples(self) -> pl.LazyFrame:
+        if self.base is None:
+            return pl.concat([pl.LazyFrame(schema=TRIPLES), *self._triples])
+        kept = self.base.table("triples").join(
+            self.scan("retracted-triples"), on=list(TRIPLES), how="anti", maintain_order="left"
+        )
+        return pl.concat([kept, self.scan("triples")])
 
     def number(self, id: str) -> int | None:
         self._lookups += 1
@@ -106,11 +169,25 @@ def number_in(known: pl.Series, ids: pl.Series) -> Ints:
 _open: WeakValueDictionary[Path, Vocabulary] = WeakValueDictionary()
 
 
+def layered(generation: Generation, name: str) -> Vocabulary:
+    """A vocabulary with the layers that have been derived so far."""
+    top = None
+    for layer in LAYERS:
+        if f"{layer}/{name}" in generation.manifest.parts:
+            fresh = Vocabulary(generation, name, layer, top)
+            top = _open.setdefault(fresh.folder, fresh)
+    assert top is not None
+    return top
+
+
 @per_generation
 def vocabularies(generation: Generation) -> dict[str, Vocabulary]:
     """The loaded vocabularies, in name order."""
-    parts = generation.parts("vocabulary").items()
-    return {name: _open.setdefault(folder, Vocabulary(name, folder)) for name, folder in parts}
+    return {name: layered(generation, name) for name in generation.parts("release")}
+
+
+def releases(generation: Generation) -> dict[str, Vocabulary]:
+    return {name: layered(generation, name).release for name in generation.parts("release")}
 
 
 def home_of(loaded: dict[str, Vocabulary], id: str) -> Vocabulary | None:
@@ -121,38 +198,47 @@ def home_of(loaded: dict[str, Vocabulary], id: str) -> Vocabulary | None:
     return next((each for each in loaded.values() if each.number(id) is not None), None)
 
 
-def derive_vocabularies(draft: Draft) -> None:
+def sources_of(generation: Generation, name: str) -> list[Source]:
+    holding = [source for source in generation.manifest.sources if name in source.vocabularies]
+    return sorted(holding, key=lambda source: source.key)
+
+
+def derive_releases(draft: Draft) -> None:
     for name in sorted({name for source in draft.manifest.sources for name in source.vocabularies}):
-        sources = [source for source in draft.manifest.sources if name in source.vocabularies]
-        sources.sort(key=lambda source: source.key)
-        inputs = [source.key for source in sources]
-        draft.derive(f"vocabulary/{name}", inputs, partial(_build, draft, name, sources))
+        inputs = [source.key for source in sources_of(draft, name)]
+        draft.derive(f"release/{name}", inputs, partial(_build, draft, name))
 
 
-def _build(draft: Draft, name: str, sources: list[Source], folder: Path) -> Iterator[pl.LazyFrame]:
-    from medkin.kg.concept_graph import vocabulary_quads
+def write_structure(folder: Path, concepts: pl.DataFrame, child: Ints, parent: Ints) -> Hierarchy:
+    """Index is-a edges between concept numbers. Those with an end of -1 are left out."""
+    known = (child >= 0) & (parent >= 0)
+    child, parent = child[known], parent[known]
+    hierarchy = build_hierarchy(np.array(concepts["active"], bool), child, parent)
+    save_arrays(folder, **vars(hierarchy), is_a=group(child, parent, concepts.height))
+    return hierarchy
+
+
+def _build(draft: Draft, name: str, folder: Path) -> Iterator[pl.LazyFrame]:
+    from medkin.kg.concept_graph import concept_quads, hierarchy_quads, release_quads
     from medkin.ontology.merge import merge
 
     log.info("Indexing %s", name)
+    sources = sources_of(draft, name)
     current = merge([_rows(draft, source, name) for source in sources])
-    concepts = current.concepts.sort("id").rechunk()
+    concepts = current.concepts = current.concepts.sort("id").rechunk()
     concepts.write_ipc(folder / "concepts.arrow")
     for table in TABLES:
         getattr(current, table).write_parquet(folder / f"{table}.parquet", compression="lz4")
 
     edges = current.relations.filter(pl.col("predicate") == IS_A)
-    child, parent = (number_in(concepts["id"], edges[end]) for end in ("subject", "object"))
-    known = (child >= 0) & (parent >= 0)
-    active = np.array(concepts["active"], bool)
-    hierarchy = build_hierarchy(active, child[known], parent[known])
-    save_arrays(folder, **vars(hierarchy))
-    cycles = [
-        f"{name} has an is-a cycle, whose concepts count as one: {', '.join(concepts['id'][cycle])}"
-        for cycle in hierarchy.cycles()
-    ]
-    report = {"remarks": current.remarks + cycles, "skipped": current.skipped}
+    ends = (number_in(concepts["id"], edges[end]) for end in ("subject", "object"))
+    hierarchy = write_structure(folder, concepts, *ends)
+    report = {"remarks": current.remarks, "skipped": current.skipped}
     (folder / "report.json").write_text(json.dumps(report))
-    return vocabulary_quads(Vocabulary(name, folder), current, draft.scan("triples", sources))
+    triples = pl.concat([pl.LazyFrame(schema=TRIPLES), *draft.scan("triples", sources)])
+    yield from release_quads(name, current)
+    yield from concept_quads(name, current, concepts, triples)
+    yield from hierarchy_quads(name, concepts, hierarchy)
 
 
 def _rows(generation: Generation, source: Source, vocabulary: str) -> Terminology:

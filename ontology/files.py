@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import IO, cast
 
 from medkin.ontology.errors import FileError
@@ -101,6 +101,23 @@ def unpack(
             packed = File.at(each, name, limit)
             files += _expand(packed, stack, scratch, 0)
         yield files
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """A private file to write, which becomes `target` only once it is whole."""
+    try:
+        with NamedTemporaryFile(
+            dir=target.parent, prefix=".", suffix=target.suffix, delete=False
+        ) as file:
+            staged = Path(file.name)
+        try:
+            yield staged
+            staged.replace(target)
+        finally:
+            staged.unlink(missing_ok=True)
+    except OSError as error:
+        raise FileError(target, f"cannot be written: {error.strerror or error}.") from None
 
 
 def _expand(file: File, stack: ExitStack, scratch: Path | None, depth: int) -> list[File]:

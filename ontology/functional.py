@@ -11,6 +11,7 @@ import numpy as np
 from medkin.ontology import functional_scan as scanner
 from medkin.ontology.errors import FileError
 from medkin.ontology.functional_grammar import (
+    BLANK,
     IRI,
     KEYWORD,
     KEYWORDS,
@@ -19,6 +20,7 @@ from medkin.ontology.functional_grammar import (
     LITERAL,
     NUMBER,
     SORT_NAMES,
+    START,
     allows,
 )
 from medkin.ontology.functional_scan import Array, Grammar, Nodes, Prefixes
@@ -29,11 +31,9 @@ MAX_NAMESPACE_BYTES = 2_000
 
 THING, NOTHING = f"{NAMESPACES['owl']}Thing", f"{NAMESPACES['owl']}Nothing"
 
-_BLANK = rb"(?:\s|#[^\r\n]*+)*+"
-_START = re.compile(rb"(?:\xef\xbb\xbf)?%b(?=(?:Prefix|Ontology)\s*\()" % _BLANK)
-_PREFIX = re.compile(rb"Prefix\s*\(\s*([^\s:()]*):\s*=\s*<([^<>]*)>\s*\)" + _BLANK)
+_PREFIX = re.compile(rb"Prefix\s*\(\s*([^\s:()]*):\s*=\s*<([^<>]*)>\s*\)" + BLANK)
 _ONTOLOGY = re.compile(
-    rb"Ontology\s*\(%b((?:(?:<[^<>]*>|[\w.-]*:[^\s()]*)%b){0,2})" % (_BLANK, _BLANK)
+    rb"Ontology\s*\(%b((?:(?:<[^<>]*>|[\w.-]*:[^\s()]*)%b){0,2})" % (BLANK, BLANK)
 )
 _LITERAL = re.compile(r'"(.*)"\s*(?:@(\S*)|\^\^\s*(\S*))?', re.DOTALL)
 _STANDARD = {name: NAMESPACES[name] for name in ("owl", "rdf", "rdfs", "xsd")} | {"_": "_:"}
@@ -54,7 +54,8 @@ class Document:
     prefixes: dict[str, str]  # in the order that `nodes.prefix` counts
     header: list[str]  # the ontology's IRI and version IRI, where given
     nodes: Nodes
-    statements: Array  # rows of a node, its first byte and its end
+    statements: Array  # the axioms' nodes, in the order of the text
+    annotations: Array  # those of the ontology itself
 
     def arguments(self, node: int) -> list[int]:
         starts = self.nodes.starts
@@ -76,6 +77,10 @@ class Document:
         parts = (column[leaves].tolist() for column in (nodes.prefix, nodes.first, nodes.last))
         return [namespaces[at] + content[a:b].decode() for at, a, b in zip(*parts, strict=True)]
 
+    def name(self, leaf: int) -> str:
+        local = self.content[self.nodes.first[leaf] : self.nodes.last[leaf]]
+        return self._namespaces[int(self.nodes.prefix[leaf])] + local.decode()
+
     def find(self, kind: int, iri: str) -> int | None:
         leaves = self.of_kind(kind)
         heads = np.array([len(namespace.encode()) for namespace in self._namespaces])
@@ -90,31 +95,34 @@ class Document:
         return int(leaves[names.index(iri)]) if iri in names else None
 
     def literal(self, node: int) -> Literal:
-        parts = _LITERAL.fullmatch(self.names([node])[0])
+        parts = _LITERAL.fullmatch(self.name(node))
         if not parts:  # a comment stands between the text and its datatype
-            return Literal(self.names([node])[0], None, None)
+            return Literal(self.name(node), None, None)
         text = re.sub(r'\\(["\\])', r"\1", parts[1])
         return Literal(text, parts[2], _expand(parts[3], self.prefixes) if parts[3] else None)
 
     def written(self, nodes: Iterable[int]) -> list[str]:
         """The nodes in functional syntax, with full IRIs."""
-        texts: dict[int, str] = {}
+        # Views give plain integers several times faster than arrays do.
+        kinds, starts, items = (column.data for column in self.nodes[:3])
+        leaf = cache(self._leaf)
 
         def write(node: int) -> str:
-            if node not in texts:
-                kind = int(self.nodes.kind[node])
-                if kind in KEYWORD:
-                    return f"{KEYWORD[kind]}({' '.join(map(write, self.arguments(node)))})"
-                name = self.names([node])[0]
-                if kind == LITERAL:
-                    text, language, datatype = self.literal(node)
-                    suffix = f"@{language}" if language else f"^^<{datatype}>" if datatype else ""
-                    texts[node] = quoted(text) + suffix
-                else:
-                    texts[node] = name if kind == NUMBER or name.startswith("_:") else f"<{name}>"
-            return texts[node]
+            if kinds[node] not in KEYWORD:
+                return leaf(node)
+            arguments = map(write, items[starts[node] : starts[node + 1]])
+            return f"{KEYWORD[kinds[node]]}({' '.join(arguments)})"
 
         return [write(node) for node in nodes]
+
+    def _leaf(self, node: int) -> str:
+        if self.nodes.kind[node] == LITERAL:
+            text, language, datatype = self.literal(node)
+            return quoted(text) + (
+                f"@{language}" if language else f"^^<{datatype}>" if datatype else ""
+            )
+        name = self.name(node)
+        return name if self.nodes.kind[node] == NUMBER or name.startswith("_:") else f"<{name}>"
 
     @cached_property
     def _namespaces(self) -> list[str]:
@@ -123,10 +131,6 @@ class Document:
 
 def quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
-
-
-def is_functional(head: bytes) -> bool:
-    return _START.match(head) is not None
 
 
 def parse_axioms(axioms: Iterable[str], source: object = "axioms") -> Document:
@@ -148,7 +152,7 @@ def parse(content: bytes, source: object) -> Document:
             content.decode()
     except UnicodeDecodeError as error:
         raise refuse(error.start, "is not UTF-8 text. Save it as UTF-8.") from None
-    at = start.end() if (start := _START.match(content)) else 0
+    at = start.end() if (start := START.match(content)) else 0
     declared = dict(_STANDARD)
     while prefix := _PREFIX.match(content, at):
         if len(prefix[2]) > MAX_NAMESPACE_BYTES:
@@ -160,7 +164,7 @@ def parse(content: bytes, source: object) -> Document:
 
     room = len(content) * 2 // 3 + 8  # two tokens take three bytes; untouched pages cost nothing
     nodes = Nodes(np.zeros(room, np.uint8), *(np.zeros(room, np.int32) for _ in range(5)))
-    statements = np.zeros((room // 6 + 1, 3), np.int32)
+    statements = np.zeros(room // 6 + 1, np.int32)
     work = (
         np.full(1 << (len(content) // 32).bit_length(), -1, np.int32),
         np.zeros(room, np.int32),
@@ -175,7 +179,7 @@ def parse(content: bytes, source: object) -> Document:
         token = re.match(rb"[^\s(]{0,60}", content[at : at + 60])
         found = token[0].decode(errors="replace") if token else ""
         raise refuse(at, _cause(outcome, found, owner, place))
-    if not re.compile(_BLANK).fullmatch(content, at):
+    if not re.compile(BLANK).fullmatch(content, at):
         raise refuse(at, "text follows the bracket that closes the ontology. Check the brackets.")
     kind, starts, items, *leaves = nodes
     nodes = Nodes(
@@ -186,7 +190,9 @@ def parse(content: bytes, source: object) -> Document:
     )
     names = re.sub(rb"(?<!\S)#.*", b"", ontology[1]).decode().replace("><", "> <").split()
     header = [_expand(name, declared) for name in names]
-    return Document(content, declared, header, nodes, statements[:stated].copy())
+    statements = statements[:stated]
+    about = nodes.kind[statements] == KIND["Annotation"]
+    return Document(content, declared, header, nodes, statements[~about], statements[about])
 
 
 def _expand(name: str, prefixes: dict[str, str]) -> str:
@@ -238,7 +244,7 @@ def _grammar() -> Grammar:
     fewest, most = np.zeros(count, np.int64), np.zeros(count, np.int64)
     name_kind, allowed = np.full((count, 3), IRI), np.zeros((count, 3, count), bool)
     allowed_in = cache(lambda sort: np.array([allows(sort, kind) for kind in range(count)]))
-    allowed[0] = allowed_in("A")
+    allowed[0] = allowed_in("A") | allowed_in("T")
     for keyword, _, signature in KEYWORDS:
         kind, sorts = KIND[keyword], signature.rstrip("+?")
         fewest[kind] = len(sorts) - ("?" in signature)

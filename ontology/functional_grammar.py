@@ -1,5 +1,10 @@
 """The keywords of OWL 2 functional syntax, and what each takes as arguments."""
 
+import re
+
+BLANK = rb"(?:\s|#[^\r\n]*+)*+"
+START = re.compile(rb"(?:\xef\xbb\xbf)?%b(?=(?:Prefix|Ontology)\s*\()" % BLANK)
+
 # A sort is one letter: C class expression, P object property expression, H property chain or P,
 # D data property, I individual, R data range, L literal, N number, E entity, A axiom,
 # T annotation, U other. A signature lists its arguments' sorts; in lower case, only a name will
@@ -59,6 +64,10 @@ SORT_NAMES = {
     "E": "an entity such as Class(...)",
     "U": "an IRI",
 }
+
+
+def is_functional(suffix: str, head: bytes) -> bool:
+    return suffix == ".ofn" or START.match(head) is not None
 
 
 def kinds(keywords: str) -> list[int]:

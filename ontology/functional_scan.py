@@ -69,8 +69,8 @@ def scan(
 ) -> tuple[int, int, int, int, int, int]:
     """Read axioms up to the bracket that closes the ontology.
 
-    Fills `statements` with (node, start, end). Returns the outcome, the place reached, the numbers
-    of nodes and statements, and the open keyword's kind with its count of arguments.
+    Returns the outcome, the place reached, the numbers of nodes and statements,
+    and the open keyword's kind with its count of arguments.
     """
     buckets, chain, stack, frames = work  # a frame is a kind, its start and its base in `stack`
     count = stated = depth = top = 0
@@ -88,7 +88,7 @@ def scan(
                 return BAD_COUNT, start, count, stated, owner, place
             at, depth = at + 1, depth - 1
             owner, place = frames[depth, 0], base - frames[depth, 2]
-            if kind == _ANNOTATION and place == 0:
+            if kind == _ANNOTATION and place == 0 and depth > 0:
                 top = base
                 continue
         elif text[at] == _QUOTE:
@@ -146,7 +146,7 @@ def scan(
             count += 1
         top = base
         if depth == 0:
-            statements[stated, 0], statements[stated, 1], statements[stated, 2] = node, start, at
+            statements[stated] = node
             stated += 1
         else:
             stack[top] = node

@@ -126,7 +126,7 @@ def _in_force(
     def unclassified(rows: pl.DataFrame) -> pl.DataFrame:
         return rows.join(classified, on=subject, how="anti", maintain_order="left")
 
-    parents = _named_parents(unclassified(axioms.filter(pl.col("component").is_not_null())))
+    parents = named_parents(unclassified(axioms.filter(pl.col("component").is_not_null())))
     for end in ("subject", "object"):  # an extract's axioms name many classes that it leaves out
         on = ["vocabulary", end]
         parents = parents.join(
@@ -137,7 +137,7 @@ def _in_force(
     return _distinct(every, [*subject, "predicate", "object", "value", "group"])
 
 
-def _named_parents(axioms: pl.DataFrame) -> pl.DataFrame:
+def named_parents(axioms: pl.DataFrame) -> pl.DataFrame:
     """The is-a rows that RF2's OWL axioms state outright. A general inclusion states none."""
     named = r"^(?:Sub\w+Of|EquivalentClasses)\(\s*:(\d+)\s+"
     form = named + r"(?:ObjectIntersectionOf\((.*)\)|(.*))\s*\)"

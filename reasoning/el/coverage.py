@@ -15,7 +15,7 @@ from medkin.reasoning.kernels import Ints, Lists, kernel
 
 LEFT, RIGHT = 1, 2  # an expression on the left has to be derived, and one on the right taken apart
 
-NOT_LOGICAL = kinds(
+_NOT_LOGICAL = kinds(
     """Declaration AnnotationAssertion SubAnnotationPropertyOf AnnotationPropertyDomain
     AnnotationPropertyRange"""
 )
@@ -41,6 +41,14 @@ _COVERED = kinds(
 _COMPLEMENT = KIND["ObjectComplementOf"]
 
 
+def logical_axioms(document: Document) -> Ints:
+    """The distinct statements, less declarations and annotations."""
+    chosen = np.zeros(len(document.nodes.kind), bool)
+    chosen[document.statements] = True
+    chosen[document.of_kind(*_NOT_LOGICAL)] = False
+    return np.flatnonzero(chosen)
+
+
 def sides(kind: Ints, arguments: Lists) -> Ints:
     table = np.zeros((256, 2), np.uint8)
     for keyword, pair in _AXIOM_SIDES.items():
@@ -64,11 +72,9 @@ def beyond_el(document: Document, arguments: Lists, side: Ints, moved: Ints) -> 
     at_fault[list(built_in)] = True
     culprit = _pass_up(arguments, at_fault)
 
-    ignored = np.zeros(256, bool)
-    ignored[NOT_LOGICAL] = True
-    axioms = document.statements[:, 0]
+    axioms = logical_axioms(document)
     found = {}
-    for axiom in axioms[(culprit[axioms] >= 0) & ~ignored[kind[axioms]]].tolist():
+    for axiom in axioms[culprit[axioms] >= 0].tolist():
         node = int(culprit[axiom])
         if node not in built_in:
             found[axiom] = KEYWORD[int(kind[node])]

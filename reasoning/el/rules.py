@@ -64,6 +64,11 @@ class Program:
     # A chain's axiom is covered only if the first concept turns out to lie under the second.
     provisos: list[tuple[int, int, int]]
 
+    def roots(self) -> Ints:
+        """The contexts that decide consistency and coverage."""
+        ranges = [range_ for _, range_, _ in self.provisos]
+        return np.append([self.rules.top, *ranges], self.individuals)
+
 
 def compile_rules(document: Document) -> Program:
     return _Compiler(document).program()

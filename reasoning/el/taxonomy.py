@@ -1,8 +1,8 @@
 """Classification: from an ontology to its direct taxonomy."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,13 +33,6 @@ class Taxonomy:
     parent: Ints
     unsupported: list[Unsupported]
 
-    @property
-    def consistent(self) -> bool:
-        return bool(self.leader[TOP] != BOTTOM)
-
-    def unsatisfiable(self) -> list[str]:
-        return [self.iris[each] for each in np.flatnonzero(self.leader == BOTTOM) if each > TOP]
-
     def equivalences(self) -> list[list[int]]:
         """The sets of two or more equivalent classes, each with its leader first."""
         sets: dict[int, list[int]] = {}
@@ -49,14 +42,26 @@ class Taxonomy:
         return list(sets.values())
 
     def lines(self) -> Iterator[str]:
-        """An ontology in functional syntax, with one axiom a line."""
+        """The taxonomy's axioms in functional syntax, one a line."""
         iris = self.iris
-        yield "Ontology(\n"
         for members in self.equivalences():
             yield f"EquivalentClasses({' '.join(f'<{iris[each]}>' for each in members)})\n"
         for child, parent in zip(self.child.tolist(), self.parent.tolist(), strict=True):
             yield f"SubClassOf(<{iris[child]}> <{iris[parent]}>)\n"
-        yield ")\n"
+
+    def summary(self, name: Callable[[int], str]) -> dict[str, Any]:
+        """What was found, as JSON data. `name` names a class by its number."""
+        sets = [members for members in self.equivalences() if members[0] != BOTTOM]
+        return {
+            "consistent": bool(self.leader[TOP] != BOTTOM),
+            "classes": len(self.iris) - 2,
+            "edges": len(self.child),
+            "equivalences": [[name(each) for each in members] for members in sets],
+            "unsatisfiable": [
+                name(each + 2) for each in np.flatnonzero(self.leader[2:] == BOTTOM).tolist()
+            ],
+            "unsupported": self.unsupported,
+        }
 
 
 def classify(document: Document, progress: Progress | None = None) -> Taxonomy:
@@ -65,9 +70,8 @@ def classify(document: Document, progress: Progress | None = None) -> Taxonomy:
     named = document.of_kind(CLASS)
     named = named[(named != rules.top) & (named != rules.bottom)]
     classes = np.append([rules.bottom, rules.top], named).astype(np.int32)
-    ranges = np.array([range_ for _, range_, _ in program.provisos], np.int32)
-    saturation = saturate(rules, np.concatenate((classes, program.individuals, ranges)), progress)
-    unsupported = _unsupported(document, program, saturation)
+    saturation = saturate(rules, np.append(classes, program.roots()), progress)
+    unsupported = unsupported_in(document, program, saturation)
     if is_inconsistent(program, saturation):
         leader = np.full(len(classes), BOTTOM)
         child = parent = leader[:0]
@@ -83,7 +87,9 @@ def is_inconsistent(program: Program, saturation: Saturation) -> bool:
     return any(program.rules.bottom in saturation.of(concept) for concept in inhabited)
 
 
-def _unsupported(document: Document, program: Program, saturation: Saturation) -> list[Unsupported]:
+def unsupported_in(
+    document: Document, program: Program, saturation: Saturation
+) -> list[Unsupported]:
     found = dict(program.unsupported)
     for axiom, range_, needed in program.provisos:
         if needed not in saturation.of(range_):

@@ -1,0 +1,91 @@
+"""ECL over a generation's vocabularies."""
+
+import re
+from functools import cache
+
+import polars as pl
+
+from medkin.kg.catalog import Catalog, catalog
+from medkin.kg.generation import Generation
+from medkin.kg.vocabularies import Vocabulary
+from medkin.ontology.errors import NotFoundError
+from medkin.ontology.identifiers import to_curie
+from medkin.ontology.readers.obo_logic import property_name
+from medkin.reasoning.ecl.evaluation import Evaluation
+from medkin.reasoning.ecl.parser import parse
+from medkin.reasoning.ecl.substrate import Substrate
+from medkin.reasoning.kernels import Mask
+
+_SCTID = re.compile(r"[1-9][0-9]{5,17}")
+
+
+def substrate(vocabulary: Vocabulary) -> Substrate:
+    if "ecl" not in vocabulary.cache:
+        vocabulary.cache["ecl"] = Substrate(
+            vocabulary.concepts, vocabulary.hierarchy, vocabulary.table
+        )
+    found: Substrate = vocabulary.cache["ecl"]
+    return found
+
+
+def select(
+    generation: Generation, expression: str, within: str | None = None
+) -> dict[Vocabulary, Mask]:
+    """The selected concepts of each vocabulary that the expression names a concept of.
+
+    One that names none, such as `*`, is about SNOMED CT if that is loaded, and else about all.
+    """
+    constraint, codes = parse(expression)
+    names = catalog(generation)
+    among = [names.vocabulary(within)] if within else list(names.vocabularies.values())
+    if not among:
+        raise NotFoundError("Nothing is loaded yet: try `medkin load hpo`.")
+    ids = {code: _concept(names, code, within) for code in codes}
+    homes = {names.home(id) for id in ids.values() if id}
+    chosen = [each for each in among if each in homes] if not within else among
+    chosen = chosen or [each for each in among if each.name == "SCTID"] or among
+    for code in codes:
+        ids[code] = ids[code] or _outsider(chosen, code) or names.locate(code, within)
+
+    @cache
+    def identify(code: str) -> str:
+        return ids.get(code) or _written(code)
+
+    return {each: Evaluation(substrate(each), identify).concepts(constraint) for each in chosen}
+
+
+def _written(code: str) -> str:
+    return f"SCTID:{code}" if code.isdecimal() else to_curie(code) or code
+
+
+def _concept(names: Catalog, code: str, within: str | None) -> str | None:
+    """The loaded concept that a code means. A retired one means itself, not its replacement."""
+    is_snomed = _SCTID.fullmatch(code) and "SCTID" in names.vocabularies and not within
+    if (is_snomed or not code.isdecimal()) and names.home(id := _written(code)):
+        return id
+    if is_snomed:
+        return None
+    reading = names.read(code, within=within)
+    if reading.outcome in ("resolved", "replaced", "restored", "retired") and not names.referring(
+        code
+    ):
+        return names.locate(code, within) if names.home(reading.concept or "") else None
+    return None
+
+
+def _outsider(among: list[Vocabulary], code: str) -> str | None:
+    """An attribute, value or reference set that has no concept row, by id or by short name."""
+    for vocabulary in among:
+        index, id = substrate(vocabulary), _written(code)
+        if id in index.members or id in index.attributes.outsiders:
+            return id
+        named = index.attributes.outsiders.str.extract(r"([^/#]*)$") == code
+        if named.any():
+            return str(index.attributes.outsiders.filter(named)[0])
+        said = (
+            pl.col("text").str.extract_groups(r'^AnnotationAssertion\(\S+ <(.*?)> "([^"]*)"').struct
+        )
+        labelled = vocabulary.table("axioms").filter(said[1].str.replace_all(" ", "_") == code)
+        for iri in labelled.select(said[0]).collect().to_series():
+            return property_name(iri)
+    return None
