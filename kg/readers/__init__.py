@@ -1,5 +1,27 @@
 """One module for each format of patient or trial records, the most specific first."""
 
-from medkin.kg.readers import hpoa, phenopackets, plain, trial_json, trial_table, trial_xml
+from medkin.kg.readers import (
+    fhir,
+    hpoa,
+    mimic,
+    omop,
+    phenopackets,
+    plain,
+    synthea,
+    trial_json,
+    trial_table,
+    trial_xml,
+)
 
-READERS = [phenopackets, trial_json, trial_xml, hpoa, trial_table, plain]
+READERS = [
+    fhir,
+    phenopackets,
+    trial_json,
+    trial_xml,
+    omop,
+    mimic,
+    synthea,
+    hpoa,
+    trial_table,
+    plain,
+]

@@ -13,6 +13,11 @@ from medkin.ontology.sheets import Sheet
 from medkin.ontology.tables import conform
 
 _BATCH = 50_000
+_PARTICULARS = ["56799-0", "54125-0", "45392-8", "45394-4", "42077-8", "45396-9", "76458-9"]
+_PARTICULAR_NAMES = (
+    r"(?i)^((patient|home|first|last|given|family|full|street|e-?mail) )*"
+    r"(name|address|(tele)?phone( number)?|e-?mail|social security number)$"
+)
 
 
 class Rows:
@@ -68,6 +73,7 @@ def complete(
     `visits` (patient, date) counts towards a patient's last record. Dates are also taken for
     shifted when most patients' last records lie in the future.
     """
+    _drop_particulars(records)
     dated = [
         records.facts.select("patient", date="start"),
         records.notes.select("patient", "date"),
@@ -95,3 +101,12 @@ def complete(
     records.attributes = records.attributes.unique(maintain_order=True)
     records.skipped = +records.skipped
     return records
+
+
+def _drop_particulars(records: Records) -> None:
+    """Questionnaires record a patient's name or address as the answer to a LOINC code."""
+    asked = pl.col("code").is_in(_PARTICULARS) | pl.col("display").str.contains(_PARTICULAR_NAMES)
+    private = records.facts.select(pl.col("text").is_not_null() & asked).to_series()
+    if private.any():
+        records.skipped["answer that gives a name, address or contact"] += int(private.sum())
+        records.facts = records.facts.filter(~private.fill_null(False))
