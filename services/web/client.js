@@ -1,0 +1,44 @@
+// The public API. The token travels in a cookie, which scripts cannot read.
+
+export const UNREACHABLE = "The server does not answer. Check that `medkin serve` is running.";
+
+/** A query string without the empty values. A list repeats its name. */
+export function query(values = {}) {
+  const pairs = Object.entries(values).flatMap(([name, value]) => [value].flat().map((v) => [name, v]));
+  const text = String(new URLSearchParams(pairs.filter(([, v]) => v != null && v !== "")));
+  return text && `?${text}`;
+}
+
+/** A refusal in the server's own words. */
+export function refusal(status, body) {
+  if (status === 401) return new Error("Open the link that `medkin serve` printed, with its token.");
+  let detail = body;
+  try {
+    detail = JSON.parse(body).detail;
+  } catch {
+    // Not JSON, so the body is the message.
+  }
+  if (Array.isArray(detail)) detail = detail.map((d) => `${d.loc.at(-1)}: ${d.msg}.`).join(" ");
+  return new Error(detail || `The server answered with status ${status}.`);
+}
+
+/** Requests that end with `signal`, and gather the warnings of their answers. */
+export function client(signal) {
+  const warnings = new Set();
+
+  async function send(url, options) {
+    const response = await fetch(url, { signal, ...options }).catch((error) => {
+      throw signal?.aborted ? error : new Error(UNREACHABLE);
+    });
+    if (!response.ok) throw refusal(response.status, await response.text());
+    for (const each of JSON.parse(response.headers.get("Medkin-Warnings") ?? "[]")) warnings.add(each);
+    return response;
+  }
+
+  const json = (method) => async (path, body = {}) => {
+    const headers = { "Content-Type": "application/json" };
+    return (await send(`/api/${path}`, { method, headers, body: JSON.stringify(body) })).json();
+  };
+  const get = async (path, values) => (await send(`/api/${path}${query(values)}`)).json();
+  return { warnings, signal, send, get, post: json("POST"), put: json("PUT") };
+}
