@@ -13,10 +13,10 @@ from medkin.kg import comparison
 from medkin.kg.catalog import USABLE, catalog
 from medkin.kg.comparison import Method, Unmapped
 from medkin.kg.generation import Generation
-from medkin.kg.rdf import MK
 from medkin.kg.sparql import Function, Term
 from medkin.kg.vocabularies import Vocabulary
 from medkin.ontology.errors import InputError, MedkinError
+from medkin.ontology.identifiers import MK
 from medkin.reasoning.measures import Scorer
 
 if TYPE_CHECKING:
