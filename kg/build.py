@@ -6,8 +6,10 @@ from medkin.kg.concept_graph import derive_concept_graph
 from medkin.kg.edit_layer import derive_edits
 from medkin.kg.generation import Draft
 from medkin.kg.inferences import derive_inferences
+from medkin.kg.matches import derive_matches
 from medkin.kg.measures import erase_departed
 from medkin.kg.patient_graph import derive_recorded_codes
+from medkin.kg.trials import derive_trials
 from medkin.kg.vocabularies import derive_releases
 
 STEPS = (
@@ -19,6 +21,8 @@ STEPS = (
     derive_cohorts,
     erase_departed,
     derive_recorded_codes,
+    derive_trials,
+    derive_matches,
 )
 
 

@@ -1,0 +1,134 @@
+"""The names in the loaded vocabularies, and the concepts that a name stands for."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from medkin.kg.folders import ensure
+from medkin.kg.generation import Generation, per_generation
+from medkin.kg.vocabularies import Vocabulary, vocabularies
+from medkin.reasoning.text.lexicon import NAMES, Lexicon, index_names
+from medkin.reasoning.text.pieces import Scanner
+from medkin.reasoning.text.words import KEY_MASK, name_key
+
+# Branches of modifiers, inheritance, frequency, blood groups and animals' diseases.
+_NOT_CLINICAL = (
+    "HP:0012823",
+    "HP:0000005",
+    "HP:0040279",
+    "HP:0032223",
+    "MONDO:0021125",
+    "MONDO:0005583",
+)
+# A name with one of these added is a kind of what it names, wherever a vocabulary files it.
+_NARROWING = [
+    name_key(word) for word in ("acute", "chronic", "essential", "recurrent", "severe", "disease")
+]
+_INFECTION = name_key("infection")
+# The vocabulary whose concept stands for a name, where one must.
+_PREFERRED = ("SCTID", "MONDO", "HP", "ICD10CM", "ICD10", "RXNORM")
+
+log = logging.getLogger("medkin")
+
+
+class Sense(NamedTuple):
+    vocabulary: str
+    concept: str
+    narrower: bool  # the concept entails the name, and the name does not entail it
+
+
+@per_generation
+def scanner(generation: Generation) -> Scanner:
+    names = [
+        pl.read_ipc(_indexed(each) / "names.arrow") for each in vocabularies(generation).values()
+    ]
+    return Scanner(Lexicon.of(pl.concat([pl.DataFrame(schema=NAMES), *names])))
+
+
+def _indexed(vocabulary: Vocabulary) -> Path:
+    def write(folder: Path) -> None:
+        log.info("Indexing the names in %s", vocabulary.name)
+        hierarchy = vocabulary.hierarchy
+        tops = [node for node in map(vocabulary.node, _NOT_CLINICAL) if node >= 0]
+        concepts = vocabulary.concepts.filter(
+            hierarchy.concepts_in(~hierarchy.below(np.array(tops)))
+        )
+        labels = concepts.select("vocabulary", concept="id", text="label", kind=pl.lit("label"))
+        terms = vocabulary.table("terms").filter(
+            "active", pl.col("language").fill_null("en").str.starts_with("en")
+        )
+        terms = terms.select(labels.columns).join(labels.lazy(), on="concept", how="semi")
+        index_names(pl.concat([labels, terms.collect()])).write_ipc(
+            folder / "names.arrow", compression="lz4"
+        )
+
+    return ensure(vocabulary.wording / "names", write)
+
+
+def senses(generation: Generation, keys: Iterable[int]) -> dict[int, list[Sense]]:
+    """What each name stands for, the preferred vocabulary first. An ambiguous name has none there."""
+    loaded, keys = vocabularies(generation), list(keys)
+    lexicon = scanner(generation).lexicon
+
+    def look_up(pairs: list[tuple[int, int]]) -> dict[tuple[int, str], list[Sense]]:
+        found = defaultdict(list)
+        asked, rows = lexicon.rows([sought & KEY_MASK for _, sought in pairs])
+        for at, row in zip(asked, rows.select(Sense._fields).iter_rows(), strict=True):
+            found[pairs[at][0], row[0]].append(Sense(*row))
+        return {place: _unambiguous(loaded[place[1]], each) for place, each in found.items()}
+
+    named = look_up([(key, key) for key in keys])
+    unnamed = set(keys) - {key for key, _ in named}
+    named |= look_up([(key, key + _INFECTION) for key in unnamed])
+    # A synonym in one vocabulary leads, by its concept's label, into the others.
+    labels = [
+        (key, name_key(loaded[name].labels[loaded[name].number(sense.concept) or 0]))
+        for (key, name), found in named.items()
+        for sense in found
+        if not sense.narrower and not name.startswith("ICD")
+    ]
+    named = look_up(labels) | named
+    result: dict[int, list[Sense]] = {key: [] for key in keys}
+    for (key, _), found in named.items():
+        result[key] += found
+    for word in _NARROWING:
+        for (key, _), found in look_up([(key, key + word) for key in keys]).items():
+            result[key] += [
+                sense._replace(narrower=True)
+                for sense in found
+                if not _covered(loaded, result[key], sense)
+            ]
+    return {key: sorted(found, key=_preference) for key, found in result.items()}
+
+
+def _covered(loaded: dict[str, Vocabulary], known: list[Sense], sense: Sense) -> bool:
+    return any(
+        each.vocabulary == sense.vocabulary and _subsumes(loaded[each.vocabulary], each, sense)
+        for each in known
+    )
+
+
+def _subsumes(vocabulary: Vocabulary, general: Sense, specific: Sense) -> bool:
+    return vocabulary.hierarchy.subsumes(
+        vocabulary.node(general.concept), vocabulary.node(specific.concept)
+    )
+
+
+def _unambiguous(vocabulary: Vocabulary, found: list[Sense]) -> list[Sense]:
+    if len(found) == 1:
+        return found
+    return [
+        sense for sense in found if all(_subsumes(vocabulary, sense, other) for other in found)
+    ][:1]
+
+
+def _preference(sense: Sense) -> tuple[bool, int, str]:
+    place = (
+        _PREFERRED.index(sense.vocabulary) if sense.vocabulary in _PREFERRED else len(_PREFERRED)
+    )
+    return sense.narrower, place, sense.concept

@@ -1,0 +1,1 @@
+"""Clinical English to concepts, criteria and facts."""

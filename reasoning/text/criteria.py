@@ -1,0 +1,268 @@
+"""A trial's eligibility text as criteria, each with the clause that a patient must meet."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from medkin.reasoning.text.clauses import ALWAYS, UNREAD, Clause, join, negate, undecidable
+from medkin.reasoning.text.limits import age_range, find_limits
+from medkin.reasoning.text.outline import Item, outline
+from medkin.reasoning.text.pieces import Piece, Scanner, roles_of
+from medkin.reasoning.text.statements import Context, read_statement, unread
+
+MAX_PIECES = 250  # of one sentence; a longer one is kept, unread
+
+_NO_LIMIT = re.compile(
+    r"(?:[\w /-]+: )?(?:not specified|no restrictions?|any age|all ages|none|n/a|not applicable)\.?",
+    re.IGNORECASE,
+)
+_LABEL = re.compile(r"[wEcl/&]{1,3}:(?=[NVLaM])")  # "Hepatic: bilirubin under 2"
+_NOT_THEIR_AGE = re.compile(
+    r"onset|gestation|menstrual|bone age|mental age|corrected|diagnos\w+ (?:\w+ )?(?:before|after|at|prior|under)|at (?:the time of )?diagnosis|\bborn\b|birth",
+    re.IGNORECASE,
+)
+_ANY = re.compile(r"\b(?:any|one|1|either)\b(?: or more)?(?: of| following|:)|\bor:", re.IGNORECASE)
+_ALL = re.compile(r"\b(?:all|both|each)\b (?:of|the|following)", re.IGNORECASE)
+_SEVERAL = re.compile(r"\b(?:two|three|four|five|[2-5])\b(?: or more)? (?:of|out)", re.IGNORECASE)
+_POINTER = re.compile(
+    r"(?:\b(?:at least|any|one|1|or more|either|all|both|each|of|the|as|meets?|meeting)\s+)*"
+    r"(?:following|follows|below)(?:\s+(?:criteria|conditions|requirements))?",
+    re.IGNORECASE,
+)
+_BY_DEFINITION = re.compile(
+    r"\bdefined|\bfunction\b|\blaborator|\bincluding|such as", re.IGNORECASE
+)
+
+
+class Criterion(NamedTuple):
+    text: str
+    exclusion: bool
+    clause: Clause  # true when the patient passes
+    start: int | None = None  # in the trial's text; None for a limit from a registry field
+    end: int | None = None
+    cohort: str | None = None
+    heading: str | None = None
+    corrected: str | None = None  # the user's wording, which the clause's spans then refer to
+
+
+def field_criteria(
+    sex: str | None, min_age: float | None, max_age: float | None
+) -> Iterator[Criterion]:
+    """The limits that a registry keeps in fields of their own."""
+    if min_age is not None or max_age is not None:
+        clause = age_range(min_age, max_age)
+        words = [
+            f"{'at least' if p.operator == '>=' else 'under'} {p.written}"
+            for p in clause.walk()
+            if p.kind
+        ]
+        yield Criterion(f"Age {' and '.join(words)}", False, clause)
+    if sex:
+        yield Criterion(f"Sex {sex}", False, Clause("sex", name=sex))
+
+
+def read_criteria(scanner: Scanner, text: str) -> list[Criterion]:
+    items = outline(text)
+    texts = [
+        "\n".join(line.text for line in item.walk()) if item.items else item.text for item in items
+    ]
+    barring = [item for item in items if item.exclusion]
+    # A list in which most lines open with "No" says what patients must not have.
+    restated = len(barring) > 1 and 2 * sum(
+        item.text[:3].lower() in ("no ", "not") for item in barring
+    ) > len(barring)
+    criteria = []
+    for item, words, pieces in zip(items, texts, scanner.scan(texts), strict=True):
+        if item.heading and item.heading.lower().rstrip(":") == "age":
+            pieces.insert(0, Piece("A", 0, 0))
+        context = Context(words, item.exclusion, _timing(item.heading or ""))
+        clause = _item(item, pieces, 0, context, restated)
+        *_, last = item.walk()
+        criteria.append(
+            Criterion(
+                words, item.exclusion, clause, item.start, last.end, item.cohort, item.heading
+            )
+        )
+    return criteria
+
+
+def read_criterion(scanner: Scanner, text: str, exclusion: bool) -> Criterion:
+    """One criterion on its own. A negation in an exclusion is taken at its word."""
+    clause = _sentences(scanner.scan([text])[0], Context(text, exclusion), None)
+    return Criterion(text, exclusion, clause)
+
+
+def _timing(heading: str) -> str:
+    heading = heading.lower()
+    return (
+        "now"
+        if heading.startswith("concurrent")
+        else "ever"
+        if heading.startswith("prior")
+        else "unmarked"
+    )
+
+
+def _item(item: Item, pieces: list[Piece], start: int, context: Context, restated: bool) -> Clause:
+    """What a patient must meet to pass an item, whose text begins at `start` in the criterion's."""
+    if not item.items:
+        if len(item.text) < 40 and _NO_LIMIT.fullmatch(item.text):
+            return ALWAYS
+        return _sentences(pieces, context, restated)
+    at = start + len(item.text)
+    pointers = [(start + m.start(), start + m.end()) for m in _POINTER.finditer(item.text)]
+    lead = [p for p in pieces if p.start < at and not any(a <= p.start < b for a, b in pointers)]
+    lead = find_limits(lead[:MAX_PIECES], context.text)
+    roles = roles_of(lead)
+    denied = bool(re.match(r"[hQ]*[NV]", roles)) or "D" in roles
+    inner = context._replace(barring=context.barring or denied)
+    if "t" in roles:
+        inner = inner._replace(timing="within", days=lead[roles.index("t")].value)
+    elif "H" in roles or "C" in roles:
+        inner = inner._replace(timing="ever" if "H" in roles else "now")
+    if "Y" in roles or "F" in roles:
+        inner = inner._replace(aspect="allergy" if "Y" in roles else "family")
+
+    members, first = [], 0
+    for child in item.items:
+        size = sum(len(line.text) + 1 for line in child.walk())
+        while first < len(pieces) and pieces[first].start <= at:
+            first += 1
+        last = first
+        while last < len(pieces) and pieces[last].start <= at + size:
+            last += 1
+        passes = _item(child, pieces[first:last], at + 1, inner, restated)
+        members.append(negate(passes) if inner.barring else passes)
+        at += size
+    listed = join(_connective(item, members, inner.barring), members)
+    if _SEVERAL.search(item.text):
+        listed = join("all", [join("any", members), UNREAD._replace(name="several of them")])
+    passes = negate(listed) if inner.barring else listed
+
+    if not roles.strip("NVDhQtHCYFp:,.G=-"):
+        return passes
+    own = _sentences([p for p in lead if p.role not in ":G="], context, restated)
+    if re.search("[KZzI]", roles) or (re.search("[SsPaO]", roles) and "Q" in roles):
+        return undecidable(join("all", [own, passes]), unread(lead, context.text))
+    if _BY_DEFINITION.search(item.text):
+        return (
+            join("all", [own, passes])
+            if inner.barring and "G" in roles
+            else Clause("first", (passes, own))
+        )
+    # The items narrow the lead-in, or else add to it.
+    if inner.barring:
+        return join("any" if pointers else "agree", [own, passes])
+    return join("all", [own, passes if pointers or "Q" in roles else join("any", [passes, UNREAD])])
+
+
+def _connective(item: Item, members: list[Clause], barring: bool) -> str:
+    if _ALL.search(item.text):
+        return "all"
+    if barring or _ANY.search(item.text):
+        return "any"
+    if any(re.search(r"\bor$|^or\b", child.text.lower().rstrip(" .;:,")) for child in item.items):
+        return "agree"
+    named = any(part.operator == "term" for member in members for part in member.walk())
+    return (
+        "agree"
+        if named and not re.search("function|laborator", item.text, re.IGNORECASE)
+        else "all"
+    )
+
+
+def _sentences(pieces: list[Piece], context: Context, restated: bool | None) -> Clause:
+    """What a patient must meet. A sentence that makes an allowance keeps the rest from failing."""
+    roles = roles_of(pieces)
+    required, allowances = [], []
+    for match in re.finditer(r"(?:[^.(]|\([^()]{0,200}\)|\()+", roles):
+        sentence = pieces[match.start() : match.end()]
+        if len(sentence) > MAX_PIECES:
+            required.append(unread(sentence, context.text))
+            continue
+        sentence = find_limits(sentence, context.text)
+        said = roles_of(sentence)
+        if re.search("[KzI]", said) or said[0] in "Z|" or re.search(r"\(Z[^)]*\).|\|$", said):
+            cut = re.search(r"\(?[KzIZ]|\|", said)
+            head = (
+                sentence[: cut.start()]
+                if cut and cut[0][-1] in "zIZ" and "K" not in said[: cut.start()]
+                else []
+            )
+            if head:
+                required.append(_sentence(head, context, restated))
+            elif (
+                not required
+                and re.fullmatch(r"[HCE,|&/w]+K", said)
+                and "E" in said
+                and len(pieces) <= match.end() + 1
+                and not re.search("eligible|accept|may", context.text)
+            ):
+                return ALWAYS  # "Prior surgery allowed"
+            allowances.append(unread(sentence[len(head) :], context.text))
+        else:
+            required.append(_sentence(sentence, context, restated))
+    if not required:
+        return allowances[0] if allowances else UNREAD._replace(name=context.text[:200])
+    # In "age over 65; diabetes" the semicolon may part alternatives, but rarely does.
+    return join("any", [join("all", required), *allowances])
+
+
+def _sentence(pieces: list[Piece], context: Context, restated: bool | None) -> Clause:
+    roles, text = roles_of(pieces), context.text
+    if label := _LABEL.match(roles):
+        if not re.search(
+            r"cohort|arm|part|group|phase|only|for",
+            text[pieces[0].start : pieces[label.end()].start].lower(),
+        ):
+            pieces, roles = pieces[label.end() :], roles[label.end() :]
+        else:
+            return join(
+                "any",
+                [
+                    _sentence(pieces[label.end() :], context, restated),
+                    unread(pieces[: label.end()], text),
+                ],
+            )
+    if (
+        "O" in roles
+        or ("F" in roles and not re.search("(?i)history|hx", text))
+        or (
+            re.search("[aP]", roles)
+            and _NOT_THEIR_AGE.search(text, pieces[0].start, pieces[-1].end)
+        )
+    ):
+        return unread(pieces, text)  # it may be about someone else, or another time
+    barring = context.barring
+    if "D" in roles:
+        barring, pieces = True, pieces[: roles.index("D")] or pieces[1:]
+    elif must := re.search("[QV]", roles):
+        subject = pieces[: must.start()]
+        if re.search("[ESsPaw]", roles[: must.start()]) and must.end() < len(roles):
+            return _conditional(subject, pieces[must.start() :], context)
+        barring = False  # "Patients must not be pregnant" means the same in either list
+    elif barring and re.match("[hHC]*N", roles) and restated is not None:
+        if restated:
+            barring = False
+        elif text[pieces[roles.index("N")].start :][:3].lower() in ("no ", "not") and "E" in roles:
+            literal = negate(read_statement(pieces, context._replace(barring=True)))
+            return undecidable(literal, unread(pieces, text))
+    elif (
+        not barring
+        and re.match("p*[SsPaw].*:.|p+[SsPaE].*,.", roles)
+        and text[pieces[0].start :][:4].lower() in ("for ", "in w", "in p")
+    ):
+        return unread(pieces, text)
+    said = read_statement(pieces, context._replace(barring=barring))
+    return negate(said) if barring else said
+
+
+def _conditional(subject: list[Piece], duty: list[Piece], context: Context) -> Clause:
+    """ "Women must not be pregnant" asks nothing of men."""
+    owed = read_statement(duty, context._replace(barring=False))
+    if not re.search("[ESsPa]", roles_of(subject)):
+        return join("any", [owed, unread(subject, context.text)])
+    whom = read_statement(subject, context._replace(barring=True))
+    if "E" in roles_of(subject) and not re.search("[hSsPa]", roles_of(subject)):
+        return undecidable(join("all", [whom, owed]), unread([*subject, *duty], context.text))
+    return join("any", [Clause("premise", (negate(whom),)), owed])
