@@ -4,7 +4,7 @@ import re
 from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Body, HTTPException, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import QueryParams
 
@@ -82,6 +82,17 @@ def graph(
 def queries(ws: Ws) -> Response:
     """The named queries, the predeclared prefixes and medkin's functions."""
     return reply(ws.query_help())
+
+
+@router.post("/api/queries")
+def run_given(
+    ws: Ws,
+    request: Request,
+    query: Annotated[str, Body()],
+    parameters: Annotated[dict[str, str | int | float] | None, Body()] = None,
+) -> Response:
+    """Run a query's text with values for its `$parameters`. The answer is as from /sparql."""
+    return _send(ws.sparql_document(query, _accepted(request), parameters))
 
 
 @router.post("/api/queries/{name}")
