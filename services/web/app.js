@@ -1,5 +1,6 @@
 // The shell: navigation, theme, and drawing the view that the link names.
 
+import { session } from "./client.js";
 import { fill, h } from "./dom.js";
 import { href, place } from "./links.js";
 import { empty, linkButton, region, toast } from "./widgets.js";
@@ -39,7 +40,8 @@ function route() {
   const now = (shown = { view });
   fill(main, region(async (api) => {
     if (!known) return empty("There is no such page", null, linkButton("Go to Overview", "overview"));
-    const { default: draw } = await import(`./views/${view}.js`);
+    const [{ default: draw }, caller] = await Promise.all([import(`./views/${view}.js`), api.get("session")]);
+    document.getElementById("access").hidden = Object.assign(session, caller).writes;
     return (now.content = await draw(values, api));
   }));
 }

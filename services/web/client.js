@@ -11,15 +11,11 @@ export function query(values = {}) {
 
 /** A refusal in the server's own words. */
 export function refusal(status, body) {
-  if (status === 401) return new Error("Open the link that `medkin serve` printed, with its token.");
-  let detail = body;
   try {
-    detail = JSON.parse(body).detail;
+    return new Error(JSON.parse(body).detail ?? body);
   } catch {
-    // Not JSON, so the body is the message.
+    return new Error(`The server answered with status ${status}.`);
   }
-  if (Array.isArray(detail)) detail = detail.map((d) => `${d.loc.at(-1)}: ${d.msg}.`).join(" ");
-  return new Error(detail || `The server answered with status ${status}.`);
 }
 
 /** Requests that end with `signal`, and gather the warnings of their answers. */
@@ -42,3 +38,6 @@ export function client(signal) {
   const get = async (path, values) => (await send(`/api/${path}${query(values)}`)).json();
   return { warnings, signal, send, get, post: json("POST"), put: json("PUT") };
 }
+
+/** Who is signed in, and whether they may change anything. The shell fills it in. */
+export const session = {};

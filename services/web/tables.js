@@ -1,7 +1,8 @@
+import { client } from "./client.js";
 import { fill, h } from "./dom.js";
 import { number } from "./format.js";
 import { remember } from "./links.js";
-import { button, muted, region } from "./widgets.js";
+import { button, muted, region, toast } from "./widgets.js";
 
 const STEP = 100;
 const order = new Intl.Collator("en", { numeric: true });
@@ -67,18 +68,19 @@ export function paged(fetchPage, draw, { k = 25, offset = 0, linked = false } = 
   return element;
 }
 
-/** A button that saves `lines()` as CSV in which a spreadsheet finds no formula. */
+/** A button that saves `lines(api)` as CSV in which a spreadsheet finds no formula. */
 export function csvButton(name, lines) {
   function cell(value) {
     if (typeof value === "number") return value;
     const text = String(value ?? "");
     return `"${/^(\s*[=+\-@]|[\t\r])/.test(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
   }
-  return button("Download CSV", () => {
+  async function save() {
+    const text = (await lines(client())).map((line) => `${line.map(cell).join(",")}\r\n`).join("");
     // Excel reads UTF-8 only after a byte order mark.
-    const content = ["\ufeff", ...lines().map((line) => `${line.map(cell).join(",")}\r\n`)];
-    const href = URL.createObjectURL(new Blob(content, { type: "text/csv" }));
+    const href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
     h("a", { href, download: `${name}.csv` }).click();
     URL.revokeObjectURL(href);
-  });
+  }
+  return button("Download CSV", () => save().catch((error) => toast(error.message)));
 }

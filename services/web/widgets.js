@@ -62,6 +62,8 @@ export function tabs(view, values, titles) {
   return [current, h("nav.tabs", { "aria-label": "Parts" }, links)];
 }
 
+export const readOnly = (what) => notice("warn", `This session is read-only. To ${what}, open the link with the full token.`);
+
 export const spinner = (text) => h("div.loading", { role: "status" }, h("span.spinner"), text);
 
 /**
@@ -105,6 +107,17 @@ export function disclosure(summary, draw, open = false) {
   const details = h("details", { open }, h("summary", summary));
   details.addEventListener("toggle", () => details.append(h("div.opened", draw())), { once: true });
   return details;
+}
+
+/** A list of which one item is open. `show` draws it elsewhere; `onPick` hears the reader's choice. */
+export function chooser(items, describe, show, { start = items[0], onPick } = {}) {
+  function open(item) {
+    items.forEach((each, at) => (buttons[at].ariaCurrent = each === item ? "true" : null));
+    show(item);
+  }
+  const buttons = items.map((item) => button(describe(item), () => (open(item), onPick?.(item)), "plain"));
+  open(start);
+  return h("ol.choices", buttons.map((each) => h("li", each)));
 }
 
 let fading;

@@ -11,7 +11,7 @@ const NUMBER = /#(integer|decimal|double|float)$/;
 
 export async function answer(api, query, parameters, prefixes) {
   const started = performance.now();
-  const response = await api.send("/api/sparql", {
+  const response = await api.send("/api/queries", {
     method: "POST",
     headers: { "Content-Type": "application/json", Accept: "application/sparql-results+json, application/ld+json" },
     body: JSON.stringify({ query, parameters }),

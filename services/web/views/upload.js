@@ -1,8 +1,8 @@
-import { query, refusal, UNREACHABLE } from "../client.js";
+import { query, refusal, session, UNREACHABLE } from "../client.js";
 import { fill, h } from "../dom.js";
 import { count, joined, number } from "../format.js";
 import { checkbox, field, form, input, submit } from "../forms.js";
-import { button, disclosure, muted, notice, padded, panel, prose, region } from "../widgets.js";
+import { button, disclosure, muted, notice, padded, panel, prose, readOnly, region } from "../widgets.js";
 
 export function outcomes(counts) {
   return joined(Object.entries(counts ?? {}).map(([name, n]) => n > 0 && `${number(n)} ${name}`));
@@ -24,6 +24,7 @@ export function loadReport(source) {
 
 /** `refresh` draws what is loaded again, and gives the workspace's info. */
 export function uploader(info, refresh) {
+  if (!session.writes) return panel("Add data", padded(readOnly("upload files")));
   const [result, chosen] = [region(), h("div.stack")];
   const picker = h("input", { type: "file", multiple: true, required: true, "aria-label": "Files" });
 
