@@ -143,6 +143,12 @@ def map_code(ws: Storage, concept: str, to: str) -> Rows[Mapped]:
     reading, target = names.read(concept), names.prefix(to)
     linked = reading.concept and names.bridge.links.leaving(reading.concept)
     id = reading.concept if reading.concept and linked else names.identify(concept)
+    routes = routes_to(names, id, target)
+    warnings = [] if routes else [f"No loaded mapping leads from {id} to {target}."]
+    return Rows(mapped(names, routes), warnings, Mapped.__annotations__)
+
+
+def routes_to(names: Catalog, id: str, target: str) -> list[Route]:
     routes = [r for r in names.bridge.links.routes(id, RELATIONS) if prefix(r.target) == target]
     # A sibling by way of a third vocabulary is no mapping.
     routes = [route for route in routes if route.relation != "related" or len(route.links) == 1]
@@ -150,10 +156,9 @@ def map_code(ws: Storage, concept: str, to: str) -> Rows[Mapped]:
         routes = routes or names.bridge.routes_into(id, names.vocabularies[target])
     elif not routes and not names.bridge.links.table["object"].str.starts_with(f"{target}:").any():
         raise NotFoundError(
-            f"No loaded vocabulary or mapping is of {to!r}.", list(names.vocabularies)
+            f"No loaded vocabulary or mapping is of {target!r}.", list(names.vocabularies)
         )
-    warnings = [] if routes else [f"No loaded mapping leads from {id} to {target}."]
-    return Rows(mapped(names, routes), warnings, Mapped.__annotations__)
+    return routes
 
 
 def named(names: Catalog, id: str) -> Named:

@@ -176,7 +176,7 @@ def parse(content: bytes, source: object) -> Document:
         text, ontology.end(), _grammar(), _prefixes(declared), nodes, statements, work
     )
     if outcome != scanner.DONE:
-        token = re.match(rb"[^\s(]{0,60}", content[at : at + 60])
+        token = re.match(rb"[^\s()]{0,60}", content[at : at + 60])
         found = token[0].decode(errors="replace") if token else ""
         raise refuse(at, _cause(outcome, found, owner, place))
     if not re.compile(BLANK).fullmatch(content, at):

@@ -11,6 +11,7 @@ from medkin.ontology.identifiers import OBO, is_iri, prefix_of, to_curie, to_iri
 
 LOGICAL_QUALIFIER = r"[{,]\s*(?:gci_relation|(?:minC|maxC|c)ardinality|all_only)\s*="
 
+_LABEL = to_iri("rdfs:label")
 _PAIRS = {"equivalent_to": "EquivalentClasses", "disjoint_from": "DisjointClasses"}
 _COMPOSITES = {"intersection_of": "ObjectIntersectionOf", "union_of": "ObjectUnionOf"}
 # {0} is the relation itself, and the rest are the clause's values.
@@ -157,6 +158,9 @@ def _property_axioms(clauses: pl.DataFrame, names: Names) -> Iterator[tuple[str,
         identifiers = [name, *_parsed(value)[0]]
         if tag in _CHARACTERISTICS and identifiers[1:] == ["true"]:
             yield subject, f"{_CHARACTERISTICS[tag]}ObjectProperty(<{names.iri(name)}>)"
+        elif tag == "name":  # a property has no row of its own to hold it
+            label = re.sub(r'["\\]', "", value.partition(" !")[0])
+            yield subject, f'AnnotationAssertion(<{_LABEL}> <{names.iri(name)}> "{label}")'
         elif tag in _PROPERTY_AXIOMS and len(identifiers) > (2 if tag.endswith("chain") else 1):
             operands = [f"<{names.iri(each)}>" for each in identifiers]
             yield subject, _PROPERTY_AXIOMS[tag].format(*operands)

@@ -8,7 +8,7 @@ from medkin.ontology.columns import coded
 from medkin.ontology.merge import latest
 from medkin.ontology.tables import MAPPINGS, conform
 
-_ASSOCIATIONS = {
+ASSOCIATIONS = {
     "900000000000527005": ("SAME AS", "replaced-by"),
     "900000000000526001": ("REPLACED BY", "replaced-by"),
     "900000000000523009": ("POSSIBLY EQUIVALENT TO", "consider"),
@@ -17,7 +17,7 @@ _ASSOCIATIONS = {
     "1186921001": ("POSSIBLY REPLACED BY", "consider"),
     "1186924009": ("PARTIALLY EQUIVALENT TO", "consider"),
 }
-_TARGETS = {
+TARGETS = {
     "447562003": "ICD10",
     "999002271000000101": "ICD10",  # the United Kingdom's
     "6011000124106": "ICD10CM",
@@ -38,8 +38,8 @@ def sctid(column: str) -> pl.Expr:
 def associations(rows: pl.DataFrame) -> pl.DataFrame:
     """What became of retired concepts. Other associations stay plain members."""
     refset = pl.col("refsetid")
-    sources = {key: f"SNOMED CT {name}" for key, (name, _) in _ASSOCIATIONS.items()}
-    predicates = {key: predicate for key, (_, predicate) in _ASSOCIATIONS.items()}
+    sources = {key: f"SNOMED CT {name}" for key, (name, _) in ASSOCIATIONS.items()}
+    predicates = {key: predicate for key, (_, predicate) in ASSOCIATIONS.items()}
     return rows.filter(refset.is_in(list(sources))).with_columns(
         subject=sctid("referencedcomponentid"),
         predicate=refset.replace(predicates),
@@ -53,8 +53,8 @@ def classification_maps(rows: pl.DataFrame, skipped: Counter[str]) -> pl.DataFra
     """Maps to ICD. A concept takes one code from each group: the first whose rule holds."""
     maps = [conform(MAPPINGS)]
     for (refset,), members in latest(rows, "component").group_by("refsetid", maintain_order=True):
-        if refset in _TARGETS:
-            maps.append(conform(MAPPINGS, _map(members, _TARGETS[refset], skipped)))
+        if refset in TARGETS:
+            maps.append(conform(MAPPINGS, _map(members, TARGETS[refset], skipped)))
         else:
             reason = f"rows of the map {refset}, whose target is unknown (kept as members)"
             skipped[reason] += len(members.filter("active"))

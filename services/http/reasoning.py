@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from medkin.classification import Classification
 from medkin.concepts import Named
 from medkin.explanation import Explanation
-from medkin.services.http.routing import Ws, reply
+from medkin.services.http.routing import Writer, Ws, reply
 
 router = APIRouter(prefix="/api", tags=["reasoning"])
 
@@ -37,13 +37,13 @@ class Selection(BaseModel):
     limit: Paging | None = None
 
 
-@router.post("/classify", response_model=Classification)
+@router.post("/classify", response_model=Classification, dependencies=[Writer])
 def classify(ws: Ws, how: Reasoning | None = None) -> Response:
     """Classify the workspace, or one vocabulary. It stays classified through later changes."""
     return reply(ws.classify(**dict(how or Reasoning())))
 
 
-@router.delete("/classify", response_model=list[str])
+@router.delete("/classify", response_model=list[str], dependencies=[Writer])
 def unclassify(ws: Ws, vocabulary: str | None = None) -> Response:
     """Go back to the sources' own hierarchy."""
     return reply(ws.unclassify(vocabulary))

@@ -18,13 +18,14 @@ from starlette.middleware.cors import CORSMiddleware
 
 import medkin
 from medkin.auditing import Tally
+from medkin.services.fhir import routes as fhir
 from medkin.services.http import (
     browsing,
     concepts,
     learning,
     patients,
     reasoning,
-    session,
+    safekeeping,
     sparql,
     uploads,
     workbench,
@@ -44,15 +45,16 @@ ROUTERS = (
     patients.router,
     learning.router,
     reasoning.router,
+    fhir.router,
     sparql.router,
-    session.router,
+    safekeeping.router,
 )
 MAX_HEAD = 256 * 2**10  # the URL and the headers together
 _AUDIT_SECONDS = 60
 
 
 def create_app(workspace: Workspace, policy: Policy, limits: Limits) -> FastAPI:
-    workers, tally = Workers(limits), Tally(workspace)
+    workers, tally = Workers(limits), Tally(workspace.path)
 
     async def keep_trail() -> None:
         while True:
