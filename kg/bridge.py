@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from medkin.kg.generation import Draft, Generation, per_generation
-from medkin.kg.vocabularies import Vocabulary, home_of, vocabularies
+from medkin.kg.vocabularies import Vocabulary, home_of, releases, vocabularies
 from medkin.ontology.tables import MAPPINGS, Terminology, conform
 from medkin.reasoning.kernels import Mask
 from medkin.reasoning.routes import (
@@ -179,25 +179,33 @@ def _stand_in(routes: list[Route], vocabulary: Vocabulary) -> Placement:
 
 @per_generation
 def bridge(generation: Generation) -> Bridge:
-    folder = generation.part("links") if "links" in generation.manifest.parts else None
-    return Bridge(vocabularies(generation), folder)
+    return Bridge(vocabularies(generation), links_folder(generation, "links-edited", "links"))
+
+
+def links_folder(generation: Generation, *names: str) -> Path | None:
+    """The first of these parts that there is."""
+    return next((generation.part(x) for x in names if x in generation.manifest.parts), None)
 
 
 def derive_links(draft: Draft) -> None:
-    from medkin.kg.concept_graph import mapping_quads
+    """The sources' mappings, before any edit."""
+    from medkin.kg.concept_graph import iris_in, mapping_quads
     from medkin.ontology.merge import merge
 
     sources = sorted(
         (s for s in draft.manifest.sources if "mappings" in s.rows), key=lambda s: s.key
     )
+    loaded = list(releases(draft).values())
 
     def tabulate(folder: Path) -> list[pl.LazyFrame]:
         parts = [Terminology(mappings=rows.collect()) for rows in draft.scan("mappings", sources)]
         tabulate_links(merge(parts).mappings).rechunk().write_ipc(folder / "links.arrow")
         return []
 
+    def state(_: Path) -> list[pl.LazyFrame]:
+        return [mapping_quads(pl.read_ipc(links / "links.arrow"), partial(iris_in, loaded))]
+
     if sources:
-        folder = draft.derive("links", [source.key for source in sources], tabulate)
+        links = draft.derive("links", [source.key for source in sources], tabulate)
         # Apart from the table, because a concept's IRI may come from its vocabulary.
-        inputs = [folder.name, [each.folder.name for each in vocabularies(draft).values()]]
-        draft.derive("mappings", inputs, partial(mapping_quads, draft, folder / "links.arrow"))
+        draft.derive("mappings", [links.name, [each.folder.name for each in loaded]], state)

@@ -53,6 +53,7 @@ class Manifest:
     settings: dict[str, Any] = field(default_factory=dict)
     parts: dict[str, Part] = field(default_factory=dict)
     derivation: int = DERIVATION
+    lineage: str = ""  # new with each restore, which trusts nothing that was derived before
 
     def dumps(self) -> str:
         return json.dumps(asdict(self), indent=1)
@@ -134,7 +135,9 @@ class Draft(Generation):
             quads = pl.concat([pl.LazyFrame(schema={"quad": pl.String}), *build(folder)])
             quads.sink_parquet(folder / QUADS, compression_level=1, statistics=False)
 
-        self.manifest.parts[name] = Part(fingerprint(DERIVATION, name, inputs), private)
+        self.manifest.parts[name] = Part(
+            fingerprint(DERIVATION, self.manifest.lineage, name, inputs), private
+        )
         return ensure(self.part(name), write)
 
 

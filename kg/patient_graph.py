@@ -12,7 +12,7 @@ from medkin.kg.bridge import bridge
 from medkin.kg.cohorts import Cohort, age_on, as_of, cohorts
 from medkin.kg.concept_graph import concept_iris
 from medkin.kg.generation import Draft
-from medkin.kg.vocabularies import Vocabulary, home_of
+from medkin.kg.vocabularies import Vocabulary, home_of, vocabularies
 from medkin.ontology.identifiers import to_iri
 from medkin.reasoning.kernels import group
 
@@ -103,7 +103,8 @@ def derive_recorded_codes(draft: Draft) -> None:
     used = {id for cohort in cohorts(draft).values() for id in cohort.codes["concept"].drop_nulls()}
     if used:
         parts = draft.manifest.parts.items()
-        inputs = [part.key for name, part in parts if name.startswith(("vocabulary/", "links"))]
+        inputs = [part.key for name, part in parts if name.startswith("links")]
+        inputs += [each.structure.name for each in vocabularies(draft).values()]
         build = partial(_closure, draft, sorted(used))
         draft.derive("recorded-codes", [inputs, sorted(used)], build, private=True)
 

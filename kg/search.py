@@ -35,8 +35,10 @@ def _name(text: pl.Expr) -> pl.Expr:
 
 
 class TermIndex:
+    """The words of the concepts that one layer holds."""
+
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._ids = vocabulary.ids
+        self._ids = vocabulary.own["id"]
         self._folder = ensure(vocabulary.folder / "search", lambda to: _build(vocabulary, to))
 
     @cached_property
@@ -102,19 +104,41 @@ class TermIndex:
         return [at for _, _, at in near]
 
 
-def term_index(vocabulary: Vocabulary) -> TermIndex:
+class EditedIndex:
+    """The release's index, and a small one that answers for the edited concepts."""
+
+    def __init__(self, edited: Vocabulary) -> None:
+        self._release = term_index(edited.release)
+        self._edited = TermIndex(edited)
+        self._replaced = set(edited.own["id"])
+
+    def named(self, text: str) -> list[tuple[int, str]]:
+        kept = [each for each in self._release.named(text) if each[1] not in self._replaced]
+        return kept + self._edited.named(text)
+
+    def search(self, words: list[str]) -> list[Found]:
+        found = [each for each in self._release.search(words) if each.id not in self._replaced]
+        found += self._edited.search(words)
+        # A word that only one of the two has is no misspelling.
+        typos = min((each.rank[0] for each in found), default=0)
+        return [each for each in found if each.rank[0] == typos]
+
+
+def term_index(vocabulary: Vocabulary) -> TermIndex | EditedIndex:
+    vocabulary = vocabulary.stated
     if TermIndex not in vocabulary.cache:
-        vocabulary.cache[TermIndex] = TermIndex(vocabulary)
-    index: TermIndex = vocabulary.cache[TermIndex]
+        kind = TermIndex if vocabulary.base is None else EditedIndex
+        vocabulary.cache[TermIndex] = kind(vocabulary)
+    index: TermIndex | EditedIndex = vocabulary.cache[TermIndex]
     return index
 
 
 def _build(vocabulary: Vocabulary, folder: Path) -> None:
-    if len(vocabulary) > 100_000:
+    if vocabulary.own.height > 100_000:
         log.info("Indexing the words of %s, once", vocabulary.name)
-    active = vocabulary.concepts.lazy().with_row_index("number").filter("active")
+    active = vocabulary.own.lazy().with_row_index("number").filter("active")
     tiers = {"synonym": 1, "full-name": 1, "narrow": 2, "broad": 2, "related": 2}
-    others = vocabulary.table("terms").filter("active", pl.col("kind").is_in(list(tiers)))
+    others = vocabulary.scan("terms").filter("active", pl.col("kind").is_in(list(tiers)))
     others = others.join(active.select("id", "number"), left_on="concept", right_on="id")
     tier = pl.col("kind").replace_strict(tiers, return_dtype=pl.Int32)
     both = [

@@ -1,4 +1,4 @@
-"""The Oxigraph store of a generation: the union of its parts' quads."""
+"""The Oxigraph store of a generation: the union of its parts' quads, less those retracted."""
 
 import logging
 from collections.abc import Iterable
@@ -7,11 +7,13 @@ from pathlib import Path
 import polars as pl
 import pyoxigraph as ox
 
-from medkin.kg.generation import QUADS, Draft, Generation, Part, per_generation
+from medkin.kg.generation import QUADS, RETRACTED, Draft, Generation, Part, per_generation
 
 # A deletion costs several times a bulk insertion, and leaves its strings in the files.
 _MAX_DELETIONS = 100_000
 _BULK = 20_000
+
+HAS_BLANK = pl.col("quad").str.contains(r"^_:|^\S+ \S+ _:")
 
 log = logging.getLogger("medkin")
 
@@ -23,7 +25,23 @@ def open_store(generation: Generation) -> ox.Store:
 
 def quads_of(generation: Generation, parts: Iterable[Part]) -> pl.LazyFrame:
     """The parts' RDF, as one column of N-Quads lines."""
-    files = [generation.root / "parts" / part.key / QUADS for part in parts]
+    parts = list(parts)
+    retracted = _retracted(generation, parts)
+    stated = _scan(generation, parts, QUADS)
+    return stated.filter(~_among(retracted)) if retracted else stated
+
+
+def _retracted(generation: Generation, parts: Iterable[Part]) -> set[str]:
+    having = [x for x in parts if (generation.root / "parts" / x.key / RETRACTED).exists()]
+    return set(_scan(generation, having, RETRACTED).collect()["quad"])
+
+
+def _among(quads: Iterable[str]) -> pl.Expr:
+    return pl.col("quad").is_in(pl.Series(list(quads), dtype=pl.String).implode())
+
+
+def _scan(generation: Generation, parts: Iterable[Part], name: str) -> pl.LazyFrame:
+    files = [generation.root / "parts" / part.key / name for part in parts]
     return pl.scan_parquet(files, glob=False) if files else pl.LazyFrame(schema={"quad": pl.String})
 
 
@@ -34,14 +52,18 @@ def write_quads(quads: pl.LazyFrame, path: Path) -> None:
 def write_store(draft: Draft, folder: Path) -> None:
     """Make the draft's store: from a copy of the last one where little is taken away."""
     old, new = set(draft.base.manifest.parts.values()), set(draft.manifest.parts.values())
-    gone = _deletions(draft, old - new, new) if draft.base.number else None
+    was_hidden, hidden = _retracted(draft, old), _retracted(draft, new)
+    gone = _deletions(draft, old - new, new, was_hidden, hidden) if draft.base.number else None
     if gone is None:
         added = quads_of(draft, new)
     else:
         open_store(draft.base).backup(folder)
-        added = quads_of(draft, new - old)
+        added = _scan(draft, new - old, QUADS)
         if old - new:
-            added = added.join(quads_of(draft, old - new), on="quad", how="anti")
+            added = added.join(_scan(draft, old - new, QUADS), on="quad", how="anti")
+        if restored := was_hidden - hidden:
+            added = pl.concat([added, _scan(draft, new, QUADS).filter(_among(restored))])
+        added = added.filter(~_among(hidden)) if hidden else added
 
     store = ox.Store(folder)
     for quad in ox.parse("\n".join(gone or ()), ox.RdfFormat.N_QUADS, lenient=True):
@@ -57,23 +79,26 @@ def write_store(draft: Draft, folder: Path) -> None:
     store.flush()
 
 
-def _deletions(draft: Draft, dropped: set[Part], parts: set[Part]) -> list[str] | None:
-    """The quads that no part states any more, or None if the store has to be rebuilt."""
-    before = quads_of(draft, dropped)
+def _deletions(
+    draft: Draft, dropped: set[Part], parts: set[Part], was_hidden: set[str], hidden: set[str]
+) -> list[str] | None:
+    """The quads that no longer hold, or None if the store has to be rebuilt."""
+    before = _scan(draft, dropped, QUADS)
+    turned = pl.LazyFrame({"quad": list(hidden ^ was_hidden)}, {"quad": pl.String})
     # The store renames blank nodes on each load, so their triples can be neither found nor joined.
-    if before.select(pl.col("quad").str.contains(r"^_:|^\S+ \S+ _:").any()).collect().item():
+    if pl.concat([before, turned]).select(HAS_BLANK.any()).collect().item():
         return None
-    if _erases_records(draft):
+    if _erases_records(draft) or draft.manifest.lineage != draft.base.manifest.lineage:
         return None
     fresh = parts - set(draft.base.manifest.parts.values())
-    gone = before.join(quads_of(draft, fresh), on="quad", how="anti").head(_MAX_DELETIONS + 1)
-    candidates = gone.collect()["quad"]
+    gone = before.join(_scan(draft, fresh, QUADS), on="quad", how="anti").head(_MAX_DELETIONS + 1)
+    candidates = set(gone.collect()["quad"])
     if len(candidates) > _MAX_DELETIONS:
         return None
-    if candidates.is_empty():
-        return []
-    still = quads_of(draft, parts - fresh).filter(pl.col("quad").is_in(candidates.implode()))
-    return list(set(candidates) - set(still.collect()["quad"]))
+    if candidates:
+        still = _scan(draft, parts - fresh, QUADS).filter(_among(candidates))
+        candidates -= set(still.collect()["quad"])
+    return list(candidates | (hidden - was_hidden))
 
 
 def _erases_records(draft: Draft) -> bool:

@@ -76,6 +76,11 @@ def tabulate_links(mappings: pl.DataFrame) -> pl.DataFrame:
     forward = mappings.filter(pl.col("subject") != pl.col("object")).select(
         "subject", relation.alias("relation"), "object", "source", "part", "condition"
     )
+    return both_ways(forward)
+
+
+def both_ways(forward: pl.DataFrame) -> pl.DataFrame:
+    """Links as their sources state them, and the reverse of each that has one."""
     # A part of a combination, or a rule's result, does not lead back to the whole.
     one_way = ["conditional", "combination", "replaced-by", "consider"]
     backward = forward.filter(~pl.col("relation").is_in(one_way)).with_columns(

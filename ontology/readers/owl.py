@@ -24,7 +24,7 @@ _TERMS = {
     "definition": "iao_0000115|definition|isdefinedby",
     "comment": r"comment|scopenote|example_?\d*",
 }
-_MAPPINGS = MATCHES | {
+MAPPINGS = MATCHES | {
     "IAO_0100001": "replaced-by",
     "isReplacedBy": "replaced-by",
     "consider": "consider",
@@ -191,14 +191,14 @@ def _conjuncts(triples: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=pairs.schema, orient="row")
 
 
-def _term_kind(predicate: str) -> str | None:
+def term_kind(predicate: str) -> str | None:
     name = split(predicate[1:-1])[1].lower()
     return next((kind for kind, names in _TERMS.items() if re.fullmatch(names, name)), None)
 
 
 def _terms(said: pl.DataFrame) -> pl.DataFrame:
     rows = said.filter(_OBJECT.str.starts_with('"'))
-    rows = rows.with_columns(kind=each_distinct(rows["predicate"], _term_kind)).drop_nulls("kind")
+    rows = rows.with_columns(kind=each_distinct(rows["predicate"], term_kind)).drop_nulls("kind")
     return rows.select(
         "kind",
         concept="subject",
@@ -217,7 +217,8 @@ def _concepts(triples: pl.DataFrame, classes: pl.Series, terms: pl.DataFrame) ->
     defined = _with(triples, "owl:equivalentClass").filter(_OBJECT.str.starts_with("_:"))
     rows = pl.DataFrame({"id": classes, "iri": _bare(classes)})
     rows = rows.join(labels, on="id", how="left", maintain_order="left")
-    unlabelled = rows["iri"].set(rows["label"].is_not_null(), None)
+    numbered = rows["iri"].str.contains(r"/[A-Za-z]+_\d{5,}$")  # such a name is no label
+    unlabelled = rows["iri"].set(rows["label"].is_not_null() | numbered, None)
     local = each_distinct(unlabelled, lambda iri: " ".join(split(iri)[1].replace("_", " ").split()))
     return rows.with_columns(
         pl.col("label").fill_null(local),
@@ -230,7 +231,7 @@ def _mappings(triples: pl.DataFrame, classes: pl.Series, names: ClassNames) -> p
     """A property named after a system, such as `CUI`, holds cross-references to that system."""
     local = each_distinct(triples["predicate"], lambda predicate: split(predicate[1:-1])[1])
     rows = triples.with_columns(
-        predicate=each_distinct(local, _MAPPINGS.get), system=each_distinct(local, prefix_of)
+        predicate=each_distinct(local, MAPPINGS.get), system=each_distinct(local, prefix_of)
     ).filter(
         _PREDICATE.is_not_null() | pl.col("system").is_not_null(),
         _SUBJECT.is_in(classes.implode()) | local.str.ends_with("Match"),

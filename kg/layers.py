@@ -1,0 +1,99 @@
+"""Writing a layer: new rows for some of a vocabulary's concepts, and what follows from them."""
+
+import json
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from medkin.kg.generation import Draft
+from medkin.kg.vocabularies import LAYERED, Vocabulary, layered, write_structure
+from medkin.ontology.tables import IS_A, TRIPLES, Terminology, conform
+
+_IS_A = pl.col("predicate") == IS_A
+
+
+def rows_of(vocabulary: Vocabulary, ids: pl.Series, *names: str) -> Terminology:
+    """Some concepts, with their rows in the named tables, or in all that a layer holds."""
+    wanted = ids.implode()
+    names = names or tuple(LAYERED)
+    scans = [vocabulary.table(name).filter(pl.col(LAYERED[name]).is_in(wanted)) for name in names]
+    tables: dict[str, Any] = dict(zip(names, pl.collect_all(scans), strict=True))
+    return Terminology(concepts=vocabulary.concepts.filter(pl.col("id").is_in(wanted)), **tables)
+
+
+def reparented(base: Vocabulary, whole: Terminology) -> Terminology:
+    """The layer that gives `base` the is-a edges of `whole`, and any concepts that it lacks."""
+    ends = ["subject", "object"]
+    old = base.table("relations").filter(_IS_A).select(ends).collect()
+    new = whole.relations.filter(_IS_A).select(ends)
+    moved = [a.join(b, on=ends, how="anti")["subject"] for a, b in ((old, new), (new, old))]
+    added = whole.concepts.join(base.concepts, on="id", how="anti")["id"]
+    ids = pl.concat([*moved, added])
+    rows = rows_of(base, ids, "terms", "axioms")
+    rows.concepts = whole.concepts.filter(pl.col("id").is_in(ids.implode()))
+    rows.relations = whole.relations.filter(pl.col("subject").is_in(ids.implode()))
+    return rows
+
+
+def write_layer(
+    folder: Path, base: Vocabulary, rows: Terminology, retracted: pl.DataFrame | None = None
+) -> None:
+    """`rows` replace all that `base` has on their concepts. Their triples are added to its own."""
+    rows.concepts.sort("id").rechunk().write_ipc(folder / "concepts.arrow")
+    tables = {name: getattr(rows, name) for name in (*LAYERED, "triples")}
+    tables["retracted-triples"] = conform(TRIPLES) if retracted is None else retracted
+    for name, table in tables.items():
+        table.write_parquet(folder / f"{name}.parquet")
+
+    old = rows_of(base, rows.concepts["id"], "terms", "relations")
+
+    def difference(view: Callable[[Terminology], pl.DataFrame]) -> list[int]:
+        before, after = (set(view(each).hash_rows()) for each in (old, rows))
+        return sorted(before ^ after)
+
+    present = difference(lambda each: each.concepts.select("id", "iri", "active"))
+    changes = {
+        "structure": present
+        + difference(lambda each: each.relations.filter(_IS_A).select("subject", "object")),
+        "wording": present
+        + difference(lambda each: each.concepts.select("id", "label"))
+        + difference(lambda each: each.terms),
+    }
+    (folder / "changes.json").write_text(json.dumps(changes))
+
+
+def add_layer(
+    draft: Draft,
+    layer: str,
+    base: Vocabulary,
+    inputs: object,
+    build: Callable[[Path], Iterable[pl.LazyFrame]],
+) -> None:
+    """Put a layer on `base`. `build` calls `write_layer`, and gives any quads of its own."""
+    folder = draft.derive(f"{layer}/{base.name}", [base.folder.name, inputs], build)
+    changes = json.loads((folder / "changes.json").read_text())
+    if changes["wording"]:
+        inputs = [base.wording.name, changes["wording"]]
+        draft.derive(f"{layer}-wording/{base.name}", inputs, lambda _: [])
+    if changes["structure"]:
+        inputs = [base.structure.name, changes["structure"]]
+        draft.derive(f"{layer}-structure/{base.name}", inputs, partial(_restructure, draft, base))
+
+
+def _restructure(draft: Draft, base: Vocabulary, folder: Path) -> list[pl.LazyFrame]:
+    top = layered(draft, base.name)
+    own = top.ids.search_sorted(top.own["id"], "left").to_numpy()
+    is_new = np.zeros(len(top), bool)
+    is_new[own] = ~top.own["id"].is_in(base.ids.implode()).to_numpy()
+    renumbered = np.flatnonzero(~is_new).astype(np.int32)
+    child, parent = renumbered[base.is_a.owners()], renumbered[base.is_a.items]
+    kept = ~np.isin(child, own)
+    edges = top.scan("relations").filter(_IS_A).collect()
+    child = np.concatenate((child[kept], top.number_all(edges["subject"])))
+    parent = np.concatenate((parent[kept], top.number_all(edges["object"])))
+    write_structure(folder, top.concepts, child, parent)
+    return []
