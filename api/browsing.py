@@ -14,7 +14,6 @@ from medkin.kg.comparison import Method
 from medkin.kg.storage import Storage
 from medkin.kg.vocabularies import Vocabulary, vocabularies
 from medkin.ontology.errors import InputError
-from medkin.ontology.identifiers import to_curie
 from medkin.reasoning.hierarchy import Hierarchy
 from medkin.reasoning.measures import MEASURES
 from medkin.results import Page, Result, Rows, window
@@ -74,17 +73,17 @@ def lineage(ws: Storage, concept: str, vocabulary: str | None = None) -> Rows[Re
     return Rows(relatives(home, numbers[numbers >= 0]), columns=Relative.__annotations__)
 
 
-def labels(ws: Storage, iris: Sequence[str]) -> Rows[Labelled]:
-    """The id and label of each of `iris` that is a loaded concept."""
-    wanted = pl.Series(iris, dtype=pl.String).unique().implode()
+def labels(ws: Storage, concepts: Sequence[str]) -> Rows[Labelled]:
+    """The IRI, id and label of each loaded concept among some IRIs or ids."""
+    wanted = pl.Series(concepts, dtype=pl.String).unique().implode()
     found: dict[str, Labelled] = {}
     for vocabulary in vocabularies(ws.current()).values():
-        rows = vocabulary.concepts.select("iri", "id", "label").filter(pl.col("iri").is_in(wanted))
-        for iri, id, label in rows.iter_rows():
+        rows = vocabulary.concepts.filter(pl.any_horizontal(pl.col("iri", "id").is_in(wanted)))
+        for iri, id, label in rows.select("iri", "id", "label").iter_rows():
             # An ontology may mention another's concept without its label.
-            if iri not in found or (to_curie(iri) or id).startswith(f"{vocabulary.name}:"):
-                found[iri] = Labelled(iri, id, label)
-    known = (found[iri] for iri in dict.fromkeys(iris) if iri in found)
+            if iri not in found or id.startswith(f"{vocabulary.name}:"):
+                found[iri] = found[id] = Labelled(iri, id, label)
+    known = dict.fromkeys(found[each] for each in concepts if each in found)
     return Rows(known, columns=Labelled.__annotations__)
 
 

@@ -33,9 +33,9 @@ def lineage(ws: Ws, id: str, vocabulary: str | None = None) -> Response:
 
 
 @router.post("/labels", response_model=list[Labelled], tags=["concepts"])
-def labels(ws: Ws, iris: Annotated[list[str], Body(max_length=MAX_RESULTS)]) -> Response:
-    """The id and label of each IRI that is a loaded concept."""
-    return reply(ws.labels(iris))
+def labels(ws: Ws, concepts: Annotated[list[str], Body(max_length=MAX_RESULTS)]) -> Response:
+    """The IRI, id and label of each loaded concept among some IRIs or ids."""
+    return reply(ws.labels(concepts))
 
 
 @router.get("/paths", response_model=Paths, tags=["concepts"])

@@ -24,4 +24,6 @@ export function age(years) {
   return years < 2 ? `${Math.floor(years * 12)} mo` : `${Math.floor(years)} y`;
 }
 
+export const namesOf = (rows) => rows.map((row) => row.name);
+
 export const joined = (...parts) => parts.flat().filter(Boolean).join(" · ");

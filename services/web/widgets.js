@@ -35,6 +35,8 @@ export function notice(tone, message, ...more) {
   return h("div.notice", { class: tone, role }, sign, h("div", prose(message)), more);
 }
 
+export const cautions = (messages) => messages.length > 0 && notice("warn", messages.join("\n"));
+
 /** Text in which `backticks` mark a command. */
 export const prose = (text) => text.split(/`([^`\n]+)`/).map((t, at) => (at % 2 ? h("code", t) : t));
 
@@ -96,7 +98,7 @@ export function region(draw, waiting) {
     if (signal.aborted) return;
     removeEventListener("hashchange", leave);
     element.ariaBusy = null;
-    fill(element, [...api.warnings].map((warning) => notice("warn", warning)), content);
+    fill(element, cautions([...api.warnings]), content);
   };
   if (draw) element.show(draw, waiting);
   return element;

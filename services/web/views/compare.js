@@ -1,5 +1,5 @@
 import { h } from "../dom.js";
-import { decimal, joined } from "../format.js";
+import { decimal, joined, namesOf } from "../format.js";
 import { conceptPicker, field, filters, select } from "../forms.js";
 import { code, concept, link } from "../links.js";
 import { table } from "../tables.js";
@@ -16,7 +16,7 @@ const TITLES = {
 const MODELS = ["intrinsic", "sanchez", "corpus", "fragment"];
 
 export default async function compare(values, api) {
-  const names = (await api.get("info")).vocabularies.map((each) => each.name);
+  const names = namesOf((await api.get("info")).vocabularies);
   if (!names.length) return nothingLoaded("vocabularies");
   const result = region();
   function apply(chosen) {

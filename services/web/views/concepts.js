@@ -1,5 +1,5 @@
 import { fill, h } from "../dom.js";
-import { decimal, joined, number, words } from "../format.js";
+import { decimal, joined, namesOf, number, words } from "../format.js";
 import { conceptPicker, field, select } from "../forms.js";
 import { code, concept, go, link } from "../links.js";
 import { NUMERIC, table } from "../tables.js";
@@ -9,7 +9,7 @@ import { tree } from "./tree.js";
 
 export default async function concepts(values, api) {
   const info = await api.get("info");
-  const names = info.vocabularies.map((each) => each.name);
+  const names = namesOf(info.vocabularies);
   if (!names.length) return nothingLoaded("vocabularies");
 
   const [detail, holder, trees] = [region(), h("div.hierarchy"), {}];
@@ -35,6 +35,8 @@ export default async function concepts(values, api) {
     detail.show(async (later) => {
       const [found, lineage] = await Promise.all([later.get(`concepts/${encodeURIComponent(id)}`), later.get("lineage", { id })]);
       showTree(found.vocabulary).reveal(found.id, lineage).catch((error) => toast(error.message));
+      const targets = await later.post("labels", found.mappings.map((each) => each.object));
+      for (const each of found.mappings) each.label = targets.find(({ id }) => id === each.object)?.label;
       return page(found, lineage, info);
     });
   };
@@ -57,8 +59,11 @@ function page(found, lineage, info) {
   return h(
     "div.stack",
     h("section.panel", summary),
-    h("div.columns", relatives("Parents", found.parents), relatives("Children", found.children)),
-    h("div.columns", terms(found.terms), mappings(found.mappings)),
+    h(
+      "div.columns",
+      h("div.stack", relatives("Parents", found.parents), relatives("Children", found.children)),
+      h("div.stack", terms(found.terms), mappings(found.mappings)),
+    ),
     attributes(found.attributes),
     patients && panel("Patients with it, or with a kind of it", patientList({ cohort: id }, { k: 8 }), link("Open as a list", "patients", { concept: id })),
   );

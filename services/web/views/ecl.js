@@ -1,13 +1,13 @@
 import { query } from "../client.js";
 import { h } from "../dom.js";
-import { count } from "../format.js";
+import { count, namesOf } from "../format.js";
 import { field, form, select, submit, textarea } from "../forms.js";
 import { code, link, remember } from "../links.js";
 import { csvButton, paged, table } from "../tables.js";
 import { button, empty, heading, muted, nothingLoaded, panel } from "../widgets.js";
 
 export default async function ecl(values, api) {
-  const names = (await api.get("info")).vocabularies.map((each) => each.name);
+  const names = namesOf((await api.get("info")).vocabularies);
   if (!names.length) return nothingLoaded("vocabularies");
   const box = textarea("expression", values.expression, { rows: 4, class: "code", required: true });
   const results = h("section.panel", empty("No results yet", "Write an expression, or try one of the examples."));

@@ -1,10 +1,10 @@
 import { h, svg } from "../dom.js";
-import { count, decimal, joined, number, words } from "../format.js";
+import { count, decimal, joined, namesOf, number, words } from "../format.js";
 import { field, filters, input, select } from "../forms.js";
 import { href, link, patient, patientKey } from "../links.js";
 import { csvButton, table } from "../tables.js";
 import { disclosure, heading, muted, nothingLoaded, panel, region } from "../widgets.js";
-import { measureField } from "./neighbours.js";
+import { methodFields } from "./neighbours.js";
 
 const SAMPLE = 2000;
 const [WIDTH, HEIGHT, MARGIN] = [800, 560, 28];
@@ -13,21 +13,22 @@ const SHAPES = ["M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0", "M-3.6-3.6h7.2v7.2h-7.2z", 
 const COLOURS = 8;
 
 export default async function map(values, api) {
-  const [{ cohorts }, measure] = await Promise.all([api.get("info"), measureField(api, values.measure)]);
+  const info = await api.get("info");
+  const { cohorts } = info;
   if (!cohorts.length) return nothingLoaded("patients");
   const result = region();
   const labels = [...new Set(cohorts.flatMap((each) => each.attributes))];
-  function apply({ k, label, ...how }) {
-    const asked = { ...how, k: Number(k) || null, label: label || null, sample: SAMPLE };
+  function apply({ k, label, vocabulary, ...how }) {
+    const asked = { ...how, k: Number(k) || null, label: label || null, vocabulary: vocabulary || null, sample: SAMPLE };
     result.show(async (later) => clustering(await later.post("cluster", asked), how.layout), "Comparing every pair of patients");
   }
   const controls = filters(
     apply,
-    field("Cohort", select("cohort", cohorts.map((each) => each.name), values.cohort)),
-    measure,
+    field("Cohort", select("cohort", namesOf(cohorts), values.cohort)),
+    await methodFields(api, info, values),
     field("Clustering", select("method", [["ward", "Ward"], "k-means"], values.method)),
     field("Clusters", input("k", values.k, { type: "number", min: 2, placeholder: "Auto" }), "short"),
-    field("Layout", select("layout", [["mds", "MDS"], ["t-sne", "t-SNE"]], values.layout)),
+    field("Layout", select("layout", [["t-sne", "t-SNE"], ["mds", "MDS"]], values.layout)),
     field("Compare with", select("label", [["", "No label"], ...labels], values.label)),
   );
   return h("div.stack", heading("Cohort map", "Each mark is a patient. Those with similar findings lie close together."), controls, result);

@@ -1,25 +1,27 @@
 // A patient's nearest neighbours, and their findings side by side.
 
 import { fill, h } from "../dom.js";
-import { decimal } from "../format.js";
+import { decimal, namesOf } from "../format.js";
 import { conceptPicker, field, filters, select } from "../forms.js";
 import { code, concept, link, patientKey, remember } from "../links.js";
 import { csvButton, NUMERIC, table } from "../tables.js";
 import { badge, chooser, empty, meter, muted, panel, region } from "../widgets.js";
 
-export const measureField = async (api, chosen) =>
-  field("Measure", select("measure", (await api.get("measures")).map((each) => each.name), chosen ?? "bma-lin"));
+export const methodFields = async (api, info, values) => [
+  field("Measure", select("measure", namesOf(await api.get("measures")), values.measure ?? "bma-lin")),
+  field("Scored in", select("vocabulary", [["", "Best fit"], ...namesOf(info.vocabularies)], values.vocabulary)),
+];
 
 export async function neighbours(record, values, api) {
-  const [{ cohorts }, measure] = await Promise.all([api.get("info"), measureField(api, values.measure)]);
+  const info = await api.get("info");
   const results = region();
   function apply({ cohort, concept: within, ...how }) {
     results.show(async (later) => ranking(record, await later.get("similar", { patient: patientKey(record), cohort: [cohort, within], ...how }), values.hit));
   }
   const controls = filters(
     apply,
-    measure,
-    field("Cohort", select("cohort", [["", "All"], ...cohorts.map((each) => each.name)], values.cohort)),
+    await methodFields(api, info, values),
+    field("Cohort", select("cohort", [["", "All"], ...namesOf(info.cohorts)], values.cohort)),
     field("Only patients with", conceptPicker("concept", values.concept), "grow"),
     field("Show", select("k", ["10", "25", "100"], values.k)),
   );
@@ -31,7 +33,7 @@ function ranking(record, hits, opened) {
   const detail = h("div.stack");
   const list = chooser(
     hits,
-    (hit) => [h("span.grow", h("strong", hit.id), h("small", hit.cohort)), meter(hit.score)],
+    (hit) => [h("span.grow", h("strong", hit.id), " ", muted(hit.cohort)), meter(hit.score)],
     (hit) => fill(detail, explanation(record, hit)),
     { start: hits.find((hit) => patientKey(hit) === opened), onPick: (hit) => remember({ hit: patientKey(hit) }) },
   );

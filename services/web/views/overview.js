@@ -32,7 +32,7 @@ function vocabularies({ vocabularies: rows }) {
   return panel(
     counted("Vocabularies", rows.length),
     table(rows, [
-      ["Vocabulary", (v) => [link(v.name, "concepts", { vocabulary: v.name }), " ", muted(v.title)]],
+      ["Vocabulary", (v) => [link(v.name, "concepts", { vocabulary: v.name }), " ", v.title?.toUpperCase().replaceAll("-", "") !== v.name && muted(v.title)]],
       ["Version", (v) => v.version ?? NONE],
       ["Concepts", (v) => number(v.concepts), NUMERIC],
       ["Retired", (v) => number(v.retired), NUMERIC],

@@ -50,13 +50,14 @@ function factTable(rows) {
 
 function name(fact) {
   if (fact.loaded) return concept({ id: fact.concept, label: fact.label });
+  if (!fact.concept && !fact.system && (fact.label ?? fact.code) === fact.code) return fact.code;
   const written = fact.concept ?? [fact.system, fact.code].filter(Boolean).join(" ");
   return [fact.label, " ", code(written), " ", !["unresolved", "uncoded"].includes(fact.outcome) && badge(fact.outcome)];
 }
 
 function result({ value, text, unit, low, high }) {
   const flag = value != null && (value < (low ?? -Infinity) ? "low" : value > (high ?? Infinity) && "high");
-  const range = (low ?? high) != null && muted(` (${low ?? ""}–${high ?? ""})`);
+  const range = (low ?? high) != null && muted(low == null ? ` (≤ ${high})` : high == null ? ` (≥ ${low})` : ` (${low}–${high})`);
   return [h("span.figure", String(value ?? text ?? NONE)), unit && ` ${unit}`, range, " ", flag && badge(flag, "warn")];
 }
 

@@ -1,5 +1,5 @@
 import { h } from "../dom.js";
-import { age, NONE, number } from "../format.js";
+import { age, namesOf, NONE, number } from "../format.js";
 import { conceptPicker, field, filters, input, select } from "../forms.js";
 import { patient } from "../links.js";
 import { NUMERIC, paged, table } from "../tables.js";
@@ -8,7 +8,7 @@ import { empty, heading, muted, nothingLoaded } from "../widgets.js";
 const SHOWN_ATTRIBUTES = 3;
 
 export default async function patients(values, api) {
-  const names = (await api.get("info")).cohorts.map((each) => each.name);
+  const names = namesOf((await api.get("info")).cohorts);
   if (!names.length) return nothingLoaded("patients");
   const list = h("section.panel");
   let { offset } = values;

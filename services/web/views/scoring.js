@@ -2,11 +2,11 @@
 
 import { session } from "../client.js";
 import { fill, h } from "../dom.js";
-import { count, decimal, number, percent } from "../format.js";
+import { count, decimal, namesOf, number, percent } from "../format.js";
 import { field, filters, input, select } from "../forms.js";
 import { link } from "../links.js";
 import { csvButton, table } from "../tables.js";
-import { badge, button, empty, figures, heading, meter, muted, nothingLoaded, notice, padded, panel, readOnly, region } from "../widgets.js";
+import { badge, button, cautions, empty, figures, heading, meter, muted, nothingLoaded, notice, padded, panel, readOnly, region } from "../widgets.js";
 
 const FIRST_PATIENTS = 8; // whose 28 pairs make the first round
 const FEWEST = 15;
@@ -35,7 +35,7 @@ export default async function scoring(values, api) {
   const controls = filters(
     start,
     field("Name of the measure", input("name", values.name ?? "expert", { required: true })),
-    field("Cohort", select("cohort", cohorts.map((each) => each.name), values.cohort)),
+    field("Cohort", select("cohort", namesOf(cohorts), values.cohort)),
     field("Attribute to hide", select("label", [["", "None"], ...labels], values.label ?? (labels.includes("diagnosis") ? "diagnosis" : ""))),
   );
   const about = "Say how alike two patients are. medkin learns a measure from the scores, then asks about the pairs that would teach it most.";
@@ -46,14 +46,16 @@ function round(pairs, setup, learned, next) {
   if (!unsaved.has(setup.name)) unsaved.set(setup.name, new Map());
   const scores = unsaved.get(setup.name);
   const key = (pair) => JSON.stringify([pair.a, pair.b]);
-  const [title, shown, progress, outcome] = [h("span"), h("div"), h("div.stack"), region()];
+  const [title, shown, hint, progress, outcome] = [h("span"), h("div"), h("div.stack"), h("div.stack"), region()];
   let at = Math.max(0, pairs.findIndex((pair) => !scores.has(key(pair))));
 
   function move(to) {
     at = Math.min(Math.max(to, 0), pairs.length);
     const pair = pairs[at];
     fill(title, pair ? `Pair ${at + 1} of ${pairs.length}` : "End of the round");
-    fill(shown, pair ? sideBySide(pair) : empty("No more pairs in this round", "Learn from the scores to get the next ones."));
+    const [people, similarities] = pair ? sideBySide(pair) : [empty("No more pairs in this round", "Learn from the scores to get the next ones.")];
+    fill(shown, people);
+    fill(hint, similarities);
     scale.hidden = !pair;
     choices.forEach((choice, n) => (choice.ariaPressed = String(pair != null && scores.get(key(pair))?.score === SCALE[n])));
     const needed = learned ? 1 : FEWEST;
@@ -81,7 +83,7 @@ function round(pairs, setup, learned, next) {
   return h(
     "div.columns.wide-first",
     panel(title, [scale, shown], button("Back", () => move(at - 1)), button("Skip", () => move(at + 1))),
-    h("div.stack", panel("This round", padded(progress, h("div.row", learn), outcome), download), learned && measure(learned, pairs[0]?.a)),
+    h("div.stack", panel("This round", padded(progress, h("div.row", learn), outcome), download), hint, learned && measure(learned, pairs[0]?.a)),
   );
 }
 
@@ -92,18 +94,14 @@ function sideBySide({ a, b, about_a, about_b, hint, features }) {
     ["Feature", ([name]) => name],
     ["Similarity", ([, value]) => (value == null ? badge("unknown", "unsure") : meter(value, decimal(value, 2)))],
   ], 8);
-  return [
-    h("div.pair.padded", person(a, about_a), person(b, about_b)),
-    h("p.padded", h("strong", `Hint: ${decimal(hint, 2)}`), muted(", the weighted mean of these similarities")),
-    similarities,
-  ];
+  return [h("div.pair.padded", person(a, about_a), person(b, about_b)), panel(`Hint: ${decimal(hint, 2)}`, similarities, muted("The weighted mean of these"))];
 }
 
 function measure(info, someone) {
   const summary = padded(
     notice("good", `“${info.name}” is saved, and is a choice wherever a measure is.`),
     figures({ "Scored pairs": number(info.scored_pairs), "Error (RMSE)": decimal(info.error), "Of a plain guess": decimal(info.spread) }),
-    info.warnings.map((warning) => notice("warn", warning)),
+    cautions(info.warnings),
   );
   const features = table(info.features, [
     ["Feature", (row) => row.name],

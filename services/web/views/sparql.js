@@ -1,5 +1,5 @@
 import { fill, h } from "../dom.js";
-import { conceptPicker, field, form, input, submit } from "../forms.js";
+import { conceptPicker, field, form, input, submit, valuesOf } from "../forms.js";
 import { code, remember } from "../links.js";
 import { button, disclosure, empty, muted, region } from "../widgets.js";
 import { answer } from "./bindings.js";
@@ -33,7 +33,7 @@ export default async function sparql(values, api) {
     fill(parameters, named?.parameters.map((each) => parameter(each, given[`$${each.name}`])));
     for (const item of library.querySelectorAll("a")) item.ariaCurrent = item.dataset.name === name ? "true" : null;
     // Only queries are sent from here, so a link cannot change anything by being opened.
-    if ((name || query) && entry.checkValidity()) entry.requestSubmit();
+    if ((name || query) && entry.checkValidity()) run(valuesOf(entry));
     else results.clear(empty("No results yet", named ? "Fill in the parameters, and run the query." : "Run the query, or choose one from the library."));
   }
 
