@@ -145,7 +145,7 @@ def _defining(
     names.bridge.links.fetch(labels)
     for text in (text for text in labels if len(text) > 2):
         reading = names.read(text)
-        concepts |= {reading.concept, spelt.get(text)} - {None}
+        concepts.update(filter(None, (reading.concept, spelt.get(text))))
         concepts |= set(reading.options) if reading.outcome not in USABLE else set()
     names.bridge.links.fetch(concepts)
     routes = (names.bridge.routes_into(c, v) for c in concepts for v in names.vocabularies.values())

@@ -9,8 +9,8 @@ import numpy as np
 from medkin.kg.catalog import catalog
 from medkin.kg.cohorts import Cohort, PatientRef, cohorts, find_patient
 from medkin.kg.generation import Generation
-from medkin.kg.rdf import MK
 from medkin.kg.vocabularies import Vocabulary
+from medkin.ontology.identifiers import MK
 from medkin.patient_sets import Patients, SetMethod, cohort_profiles
 from medkin.patient_similarity import Subject, compare_subjects
 from medkin.reasoning.kernels import Floats

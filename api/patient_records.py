@@ -77,7 +77,7 @@ def new_charts(generation: Generation, source: NewRecords) -> tuple[Charts, list
             name, files = ", ".join(contents), [File.of(*each) for each in contents.items()]
         else:
             paths = [source] if isinstance(source, str | os.PathLike) else list(source)
-            name = ", ".join(map(os.fspath, paths))
+            name = ", ".join(map(str, paths))
             files = [f for p in paths for f in stack.enter_context(unpack(Path(p).expanduser()))]
         intakes = list(read_whole(name, files, None))
     if len(intakes) != 1 or not len(intakes[0].records.patients):

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -140,7 +140,8 @@ def predict(
 
 def _shared_with(new: "Cases", training: "Cases") -> tuple["Cases", list[str]]:
     """The training cases without what no new patient has, so that nothing is fitted to need it."""
-    lacking, kept = [], {}
+    lacking: list[str] = []
+    kept: dict[str, Any] = {}
     for part in ("numbers", "categories", "sets", "labs"):
         ours, theirs = getattr(training, part), getattr(new, part)
         kept[part] = {name: values for name, values in ours.items() if name in theirs}

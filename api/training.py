@@ -126,7 +126,7 @@ class Training:
         if model.constant_:
             constant = ", ".join(model.constant_)
             remarks.append(f"Left out, as constant or unknown over the scored pairs: {constant}.")
-        if expert and model.error_ > spread:
+        if model.error_ > spread:
             remarks.append("The features do not predict these scores better than their mean does.")
         info = MeasureInfo(
             name=name,

@@ -46,8 +46,10 @@ class LearnedSimilarity(BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Cases, y: Any, pairs: Ints | None = None) -> Self:
         """`y` scores each of `pairs` of rows of `X`. Without `pairs`, it is each row's outcome."""
         random = np.random.default_rng(self.random_state)
+        smoothing = 0
         if pairs is None:
             pairs, y = outcome_pairs(np.asarray(y), random)
+            smoothing = 1 + len(pairs) // 30
         pairs, scores = np.sort(np.reshape(pairs, (-1, 2))), np.asarray(y, np.float64)
         classes = link_classes(scores)
         features = fit_features(self.features or infer_features(X), X)
@@ -58,13 +60,23 @@ class LearnedSimilarity(BaseEstimator):  # type: ignore[misc]
         self.constant_ = [each.name for each in features if each not in self.features_]
         self.means_ = np.nanmean(scored[:, varies], axis=0)
         scored = self._filled(scored[:, varies])
-        self.n_components_, self.n_neighbors_, self.error_ = self._choose(scored, scores, random)
+        self.n_components_, self.n_neighbors_, self.error_ = self._choose(
+            scored, scores, smoothing, random
+        )
         metric = TraceRatio(self.n_components_).fit(scored, classes)
         self.components_, self.ratio_ = metric.components_, metric.ratio_
         self.pairs_, self.scores_ = pairs, scores
 
+        seeds = scored @ self.components_.T
+        if smoothing:
+            # That two outcomes agree is one noisy draw. How often they do nearby is a similarity.
+            everyone = np.full(len(seeds), len(seeds))
+            scores = scores[nearest_before(build_tree(seeds), seeds, everyone, smoothing)[0]].mean(
+                1
+            )
+            self.n_neighbors_ = self.n_neighbors or 1
         i, j = pairs_among(len(X), self.max_pairs, random, besides=pairs)
-        points = np.concatenate((scored @ self.components_.T, self.project(X, X, i, j)))
+        points = np.concatenate((seeds, self.project(X, X, i, j)))
         self.snowball_ = Snowball(self.n_neighbors_, random_state=self.random_state)
         self.snowball_.fit(points, np.concatenate((scores, np.full(len(i), np.nan))))
         return self
@@ -129,7 +141,7 @@ class LearnedSimilarity(BaseEstimator):  # type: ignore[misc]
         return np.where(np.isnan(vectors), self.means_, vectors)
 
     def _choose(
-        self, vectors: Floats, scores: Floats, random: np.random.Generator
+        self, vectors: Floats, scores: Floats, smoothing: int, random: np.random.Generator
     ) -> tuple[int, int, float]:
         """The simplest setting within a standard error of the best, and its held-out RMSE."""
         rank = varying_directions(vectors).shape[1] if vectors.size else 0
@@ -147,6 +159,8 @@ class LearnedSimilarity(BaseEstimator):  # type: ignore[misc]
             raise InputError(f"Snowballing needs from 1 to {len(scores) // 2} neighbours.")
         widths = [self.n_components] if self.n_components else list(range(1, min(rank, 13)))
         counts = [self.n_neighbors] if self.n_neighbors else list(NEIGHBOURS)
+        if smoothing:  # an outcome only says more or less alike, which takes one direction
+            widths, counts = widths[:1], [smoothing]
         classes = link_classes(scores)
         fold = np.empty(len(scores), int)  # dealt out in score order, so that each has every class
         fold[np.lexsort((random.random(len(scores)), scores))] = np.arange(len(scores)) % FOLDS

@@ -28,8 +28,9 @@ _LOWER_IS_BETTER = {"cross_entropy", "calibration_error"}
 _STYLE = """
 body{font:15px/1.5 system-ui,sans-serif;color:#1d2530;max-width:860px;margin:2em auto;padding:0 1em}
 h1{margin-bottom:0}h2{margin:1.8em 0 .2em;border-bottom:1px solid #e3e6ea}p{margin:.5em 0}
-table{border-collapse:collapse;width:100%;margin:.8em 0;font-size:14px}
+table{border-collapse:collapse;width:100%;margin:.8em 0;font-size:13px}
 th,td{padding:.2em .6em;text-align:left;border-bottom:1px solid #eef0f3}th{background:#f4f6f8}
+td:nth-child(-n+2){white-space:nowrap}
 .n{text-align:right;font-variant-numeric:tabular-nums}.best{font-weight:700;color:#0b5c3b}
 svg{max-width:100%;height:auto;font-size:12px}text{fill:#39424e}.row{display:flex;flex-wrap:wrap;gap:8px}
 .legend span{margin-right:1.2em;display:inline-block;font-size:13px}summary{cursor:pointer}

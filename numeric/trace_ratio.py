@@ -62,8 +62,9 @@ def scatter(vectors: Floats, classes: Ints) -> tuple[Floats, Floats]:
 
 def varying_directions(vectors: Floats) -> Floats:
     """An orthonormal basis, in columns, of the space in which the vectors differ."""
-    _, lengths, directions = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)
-    basis: Floats = directions[lengths > max(1e-6 * lengths[0], 1e-10)].T
+    centred = vectors - vectors.mean(axis=0)
+    squares, directions = np.linalg.eigh(centred.T @ centred)
+    basis: Floats = directions[:, squares > max(1e-11 * squares[-1], 1e-20)]
     return basis
 
 

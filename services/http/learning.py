@@ -11,7 +11,7 @@ from medkin.pair_sheets import Pair
 from medkin.prediction import Prediction
 from medkin.saved_measures import MeasureInfo
 from medkin.services.http.patients import Body, Cohort, Count
-from medkin.services.http.routing import Ws, reply
+from medkin.services.http.routing import Writer, Ws, reply
 
 router = APIRouter(prefix="/api", tags=["patients"])
 
@@ -89,11 +89,11 @@ def pairs_to_score(ws: Ws, sheet: Sheet) -> Response:
     return reply(ws.pairs_to_score(**sheet.model_dump()))
 
 
-@router.post("/learn", response_model=MeasureInfo)
+@router.post("/learn", response_model=MeasureInfo, dependencies=[Writer])
 def learn(ws: Ws, lesson: Lesson) -> Response:
     """Learn and save a measure from `scores`, which join its earlier ones, or from an `outcome`."""
-    scores = lesson.scores and [(each.a, each.b, each.score) for each in lesson.scores]
-    return reply(ws.learn(**lesson.model_dump() | {"scores": scores}))
+    scores = [(each.a, each.b, each.score) for each in lesson.scores or ()]
+    return reply(ws.learn(scores=scores or None, **lesson.model_dump(exclude={"scores"})))
 
 
 @router.post("/predict", response_model=list[Prediction])
