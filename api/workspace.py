@@ -2,6 +2,7 @@
 
 from medkin import (
     auditing,
+    backups,
     browsing,
     charts,
     classification,
@@ -12,6 +13,7 @@ from medkin import (
     evaluation,
     explanation,
     exporting,
+    forgetting,
     learning,
     loading,
     patient_clusters,
@@ -33,6 +35,10 @@ class Workspace(Storage):
     remove = loading.remove
     info = loading.info
     audit = auditing.audit
+    forget = forgetting.forget
+    readmit = forgetting.readmit
+    backup = backups.backup
+    restore = backups.restore
     load_demo = demo.load_demo
     export_rdf = exporting.export_rdf
 

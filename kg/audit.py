@@ -2,6 +2,7 @@
 
 import datetime as dt
 import getpass
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -17,6 +18,9 @@ TRAIL = "audit.jsonl"
 _SOURCE_KINDS = ("concepts", "mappings", "patients", "trials")
 
 Access = Literal["local", "token", "read-only", "public", "none"]
+_Kind = tuple["Caller", str, str, str]
+
+log = logging.getLogger("medkin")
 
 
 @dataclass(frozen=True)
@@ -73,3 +77,31 @@ def kinds_changed(old: Manifest, new: Manifest) -> str:
         changed = (name for name in before | after if before.get(name) != after.get(name))
         kinds |= {name.partition("/")[0] for name in changed}
     return ", ".join(sorted(kinds)) or "indexes"
+
+
+class Tally:
+    """Records the first request of each kind at once, and counts its repeats until `flush`."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._unwritten: dict[_Kind, int] = {}
+
+    def add(self, caller: Caller, action: str, what: str, via: str) -> None:
+        kind = caller, action, what, via
+        if kind in self._unwritten:
+            self._unwritten[kind] += 1
+        else:
+            self._unwritten[kind] = 0 if self._write({kind: 1}) else 1
+
+    def flush(self) -> None:
+        repeats = {kind: count for kind, count in self._unwritten.items() if count}
+        if not repeats or self._write(repeats):
+            self._unwritten.clear()
+
+    def _write(self, counts: dict[_Kind, int]) -> bool:
+        try:
+            record(self._root, (event(*kind, count) for kind, count in counts.items()))
+        except OSError as error:
+            log.warning("The audit trail cannot be written (%s). Trying again.", error.strerror)
+            return False
+        return True

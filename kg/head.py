@@ -65,7 +65,9 @@ class Head:
             self._hold(stamp, Generation(self.root, number))
         except (OSError, ValueError, KeyError, TypeError) as error:
             if stamp == self._stamp():  # else a writer just moved on
-                raise FileError(self.root, f"is damaged ({error}). Restore a backup.") from None
+                raise FileError(
+                    self.root, f"is damaged ({error}). Restore a backup to a new folder."
+                ) from None
 
     def _hold(self, stamp: Stamp, generation: Generation) -> None:
         if self._held[1].number:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from medkin.kg.erasure import leave_out_forgotten
 from medkin.kg.generation import Draft, Source
 from medkin.kg.intake import Intake
 from medkin.ontology.errors import ConflictError, FileError, InputError
@@ -63,6 +64,7 @@ def add_sources(
 
 
 def _store(draft: Draft, intake: Intake, name: str) -> Source:
+    leave_out_forgotten(draft, intake, name)
     terminology, records = intake.terminology, intake.records
     tables = {k: rows for k, rows in (terminology.tables() | records.tables()).items() if len(rows)}
     if not tables:

@@ -1,3 +1,4 @@
+import logging
 import os
 from contextlib import ExitStack
 from pathlib import Path
@@ -52,9 +53,12 @@ def demo_server(demo_ws):
 
 
 @pytest.fixture
-def cli(capsys):
+def cli(capsys, monkeypatch):
     """`cli(workspace, *arguments)` runs the command line and gives its code, out and err."""
     from medkin.services.cli import main
+
+    # The command line logs to this test's stream, which closes with the test.
+    monkeypatch.setattr(logging.getLogger("medkin"), "handlers", [])
 
     def run(workspace, *arguments):
         with pytest.raises(SystemExit) as stop:

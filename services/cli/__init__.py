@@ -13,10 +13,12 @@ import typer
 import medkin
 from medkin.services.cli import (
     concepts,
+    demo,
     learning,
     output,
     patients,
     reasoning,
+    safekeeping,
     serving,
     sources,
     sparql,
@@ -30,7 +32,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, and so patient data
     result_callback=lambda result, **_: output.show(result, settings.format),
 )
-for module in (serving, sources, concepts, patients, learning, reasoning, sparql):
+for module in (
+    demo,
+    serving,
+    sources,
+    safekeeping,
+    concepts,
+    patients,
+    learning,
+    reasoning,
+    sparql,
+):
     app.add_typer(module.app)
 
 

@@ -1,11 +1,13 @@
-"""Routes on who is asking, and who has asked."""
+"""Routes on who is asking, who has asked, and who must be forgotten."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Body, Response
 
 from medkin.auditing import Event
-from medkin.services.http.routing import Count, Writer, Ws, reply
+from medkin.forgetting import Forgotten
+from medkin.services.http.routing import MAX_RESULTS, Count, Writer, Ws, reply
 
 router = APIRouter(prefix="/api", tags=["server"])
 
@@ -27,3 +29,11 @@ async def session(ws: Ws) -> Response:
 def audit(ws: Ws, k: Count = 100) -> Response:
     """The latest entries of the audit trail. The read-only token may not see them."""
     return reply(ws.audit(k))
+
+
+@router.post("/forget", response_model=Forgotten, tags=["patients"])
+def forget(
+    ws: Ws, patients: Annotated[list[str], Body(embed=True, max_length=MAX_RESULTS)]
+) -> Response:
+    """Erase patients from every file of the workspace, and keep them out of later loads."""
+    return reply(ws.forget(patients))
