@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 import polars as pl
 
@@ -15,6 +16,7 @@ from medkin.kg.generation import Draft, Generation, Source, per_generation
 from medkin.kg.records import ATTRIBUTES, FACTS, NOTES, PATIENTS
 from medkin.kg.vocabularies import number_in
 from medkin.ontology.errors import InputError, NotFoundError
+from medkin.ontology.identifiers import curie
 from medkin.ontology.tables import Schema
 from medkin.reasoning.kernels import Lists, group
 
@@ -103,8 +105,6 @@ def find_cohort(generation: Generation, name: str) -> Cohort:
 
 def find_patient(generation: Generation, text: str) -> PatientRef:
     """A patient by `cohort/id`, by IRI, or by the bare id where only one cohort has it."""
-    from urllib.parse import unquote
-
     if text.startswith("urn:medkin:patient:"):
         text = unquote(text.removeprefix("urn:medkin:patient:"))
     loaded = cohorts(generation)
@@ -125,33 +125,40 @@ def find_patient(generation: Generation, text: str) -> PatientRef:
 
 def read_codes(catalog: Catalog, codings: pl.DataFrame) -> pl.DataFrame:
     """Distinct codings (kind, system, code, also), each with its outcome, concept and options."""
-    from medkin.ontology.identifiers import curie
-
     rows = codings.select(_CODING).rows()
     catalog.bridge.links.fetch(
         curie(system, code) for _, system, code, _ in rows if system and code
     )
     readings = [_read(catalog, *row) for row in rows]
-    # Once one undotted code is seen to have lost a zero, 389 may as well have been 038.9.
-    undotted = [bool(code and code.isdecimal()) for _, _, code, _ in rows]
-    if any(
-        plain and "." in (r.concept or "") and r.outcome == "restored"
-        for plain, r in zip(undotted, readings, strict=True)
-    ):
-        for at, (_, system, code, _) in enumerate(rows):
-            if (
-                undotted[at]
-                and system
-                and not code.startswith("0")
-                and readings[at].outcome == "resolved"
-            ):
-                others = catalog.with_zeros(f"{catalog.prefix(system)}:{code}")
-                if others:
-                    readings[at] = Reading(
-                        "ambiguous", None, (readings[at].concept or code, *others)
-                    )
+    for prefix in ("ICD9CM", "ICD9PROC"):
+        column = {
+            at: code
+            for at, (_, system, code, _) in enumerate(rows)
+            if system and code and catalog.prefix(system) == prefix
+        }
+        _settle_zeros(catalog, prefix, column, readings)
     columns = [(reading.outcome, reading.concept, list(reading.options)) for reading in readings]
     return codings.hstack(pl.DataFrame(columns, schema=_READINGS, orient="row"))
+
+
+def _settle_zeros(
+    catalog: Catalog, prefix: str, column: dict[int, str], readings: list[Reading]
+) -> None:
+    """Read ICD-9 codes that may have lost leading zeros in the light of the rest of the column."""
+    category = 3 if prefix == "ICD9CM" else 2
+    plain = {at: code for at, code in column.items() if code.isdecimal()}
+    undotted = [at for at, code in plain.items() if len(code) > category]
+    if any(readings[at].outcome == "restored" for at in undotted):
+        # 7054 can only be 070.54, so zeros were lost, and 389 may as well have been 038.9.
+        for at, code in plain.items():
+            others = catalog.with_zeros(f"{prefix}:{code}")
+            if others and readings[at].outcome == "resolved" and not code.startswith("0"):
+                readings[at] = Reading("ambiguous", None, (readings[at].concept or code, *others))
+    elif not undotted and len(column) > 1:
+        # No code hides a dot, so 38 is the category 038 and not 003.8.
+        for at, code in plain.items():
+            if (padded := f"{prefix}:{code.zfill(category)}") in readings[at].options:
+                readings[at] = Reading("restored", padded)
 
 
 def _read(
