@@ -4,7 +4,6 @@ Each vocabulary in them is a copy, which gives way to that vocabulary's own rele
 concept ids and its mappings stay.
 """
 
-import re
 from collections import defaultdict
 from pathlib import PurePosixPath
 
@@ -14,7 +13,7 @@ from medkin.ontology.cells import Cells
 from medkin.ontology.columns import coded, each_distinct
 from medkin.ontology.errors import FileError
 from medkin.ontology.files import File
-from medkin.ontology.identifiers import prefix_of
+from medkin.ontology.readers.common import as_prefix
 from medkin.ontology.sheets import Sheet, peek, require
 from medkin.ontology.tables import IS_A, Terminology
 
@@ -92,7 +91,7 @@ def read(files: list[File]) -> Terminology:
 
 def prefix_for(vocabulary_id: str) -> str:
     """The prefix of an OMOP vocabulary's codes."""
-    return prefix_of(vocabulary_id) or re.sub(r"\W+", "_", vocabulary_id).upper()
+    return as_prefix(vocabulary_id)
 
 
 def _cells(sheet: Sheet, **columns: str) -> Cells:
@@ -102,7 +101,7 @@ def _cells(sheet: Sheet, **columns: str) -> Cells:
 
 
 def _numbers(cells: Cells, column: str) -> pl.Series:
-    numbers = cells[column].cast(pl.Int64, strict=False)
+    numbers = cells[column].str.strip_suffix(".0").cast(pl.Int64, strict=False)
     cells.refuse(column, numbers.is_null(), "is not a concept id, which is a whole number.")
     return numbers
 
@@ -132,7 +131,7 @@ def _concepts(sheet: Sheet) -> pl.DataFrame:
 
 
 def _vocabularies(concepts: pl.DataFrame, sheets: list[Sheet]) -> pl.DataFrame:
-    about = {}
+    about: dict[str, tuple[str, ...]] = {}
     for sheet in sheets:
         cells = _cells(
             sheet, id="vocabulary_id", title="vocabulary_name", version="vocabulary_version"

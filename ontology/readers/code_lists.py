@@ -123,7 +123,7 @@ def _grow(
             parent = parent_of(code)
             codes.add(code, listed.get(code) or known.get(code, ""), parent)
             code = parent
-    codes.name_groups("Codes")
+    codes.name_groups()
 
 
 def _range_of(category: str, ranges: Iterable[str]) -> str | None:

@@ -139,16 +139,17 @@ class Classification:
         if parent and parent != code and parent not in self.parents[code]:
             self.parents[code].append(parent)
 
-    def name_groups(self, noun: str) -> None:
+    def name_groups(self) -> None:
         """Label the parents that the file does not list, with what their codes' titles share."""
-        titles: defaultdict[str, list[str]] = defaultdict(list)
-        for code in sorted(self.parents, key=len, reverse=True):
-            shared = self.labels[code] or commonprefix(titles[code])  # noqa: RUF071
+        below: defaultdict[str, list[list[str]]] = defaultdict(list)
+        for code in sorted(self.labels, key=len, reverse=True):
+            title = self.labels[code].replace(",", "").split()
+            if not title:
+                title = list(commonprefix(below[code]))  # noqa: RUF071
+                hint = f" ({' '.join(title)} ...)" if title else ""
+                self.labels[code] = f"Codes {code}{hint}"
             for parent in self.parents[code]:
-                titles[parent].append(shared + " " * bool(self.labels[code]))
-            if not self.labels[code]:
-                start = re.sub(r"\W*\w*$", "", shared)
-                self.labels[code] = f"{noun} {code}" + (f" ({start} ...)" if start else "")
+                below[parent].append(title)
 
     def terminology(self, file: File, title: str, version: str | None = None) -> Terminology:
         if not self.labels:

@@ -17,6 +17,7 @@ KIND = "concepts"
 _ID = "id|concept_id|code|concept_code|term_id|class_id|curie"
 _LABEL = "label|name|preferred_label|concept_name|title|display|term|description"
 _PARENT = "parent|parents|parent_id|parent_ids|parent_code|is_a|subclass_of|broader"
+_NO_PARENT = (*MISSING, "0", "root")
 # A list of children has names and parents too, and those must not become concepts.
 _OF_PEOPLE = "patient_id|subject_id|person_id|mrn|age|sex|gender|birth_date|date_of_birth|dob"
 
@@ -49,7 +50,9 @@ def _read(sheet: Sheet) -> Terminology:
     default = own_prefix(title, pl.Series([to_curie(each) for each in named], dtype=pl.String))
     systems = [prefix_of(x) or as_prefix(x) if x else default for x in cells["system"]]
     rows = cells.frame.with_columns(
-        id=pl.Series(list(map(_identifier, written, systems))), system=pl.Series(systems)
+        pl.col("label").str.replace_all(r"\s+", " "),
+        id=pl.Series(list(map(_identifier, written, systems))),
+        system=pl.Series(systems),
     )
     labelled = pl.col("label").is_not_null()
     first_label = pl.col("label").filter(labelled).first().over("id")
@@ -84,20 +87,24 @@ def _parents(cells: Cells, rows: pl.DataFrame) -> pl.DataFrame:
     known = dict(labels.iter_rows()) | dict(zip(cells["id"], rows["id"], strict=True))
 
     def resolve(text: str, system: str) -> str | None:
-        return name if (name := _identifier(text, system)) in ids else known.get(text)
+        if (name := _identifier(text, system)) in ids:
+            return name
+        # pandas writes 12 as 12.0 in a column with an empty cell, such as the root's.
+        return known.get(text) or known.get(text.removesuffix(".0"))
 
     edges, lost = [], []
     for child, cell, system in rows.select("id", "parent", "system").iter_rows():
         listed = [cell] if cell and resolve(cell, system) else re.split(r"[|;,]", cell or "")
         missing = False
         for text in filter(None, map(str.strip, listed)):
+            parent = resolve(text, system)
+            if not parent and (text.lower() in _NO_PARENT or re.search("owl[:#]Thing$", text)):
+                continue
             # A CURIE may name a concept of a vocabulary that this table extends.
-            parent = resolve(text, system) or to_curie(text)
-            if parent and parent != child and not parent.endswith(("owl:Thing", "owl#Thing")):
+            parent = parent or to_curie(text)
+            missing |= not parent
+            if parent != child:
                 edges.append((child, IS_A, parent))
-            missing |= (
-                not parent and text.lower() not in (*MISSING, "0", "root") and "#Thing" not in text
-            )
         lost.append(missing)
     cause = "names a parent that has no row. Add the row, or empty the cell."
     cells.refuse("parent", pl.Series(lost), cause)

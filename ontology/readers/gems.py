@@ -39,9 +39,7 @@ def claim(files: list[File]) -> list[File]:
 
 
 def read(files: list[File]) -> Terminology:
-    return Terminology.concat(
-        _read(file, sheet) for file in files for sheet in _sheets(file) or [None]
-    )
+    return Terminology.concat(_read(file, next(iter(_sheets(file)), None)) for file in files)
 
 
 def _sheets(file: File) -> list[Sheet]:
@@ -56,6 +54,9 @@ def _read(file: File, sheet: Sheet | None) -> Terminology:
         rows = sheet.read(source=source, target=target, flags="flags").frame
         if rows.is_empty():
             raise FileError(sheet, "has a header, but no rows.")
+        # The source comes first, unless the mark for "no translation" shows otherwise.
+        if rows["source"].str.contains(r"(?i)^No(?:Dx|PCS|I9)$").any():
+            rows = rows.rename({"source": "target", "target": "source"})
     else:
         fields = pl.col("text").str.extract_groups(_LINE).struct.unnest()
         rows = lines(file, file.text()).with_columns(fields)

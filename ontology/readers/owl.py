@@ -27,6 +27,7 @@ _TERMS = {
 MAPPINGS = MATCHES | {
     "IAO_0100001": "replaced-by",
     "isReplacedBy": "replaced-by",
+    "replacedBy": "replaced-by",
     "consider": "consider",
     "hasAlternativeId": "replaces",
 }

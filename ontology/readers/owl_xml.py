@@ -84,9 +84,9 @@ class _Document:
     def _add_logic(
         self, axiom: Element, kind: str, operands: list[Element], shape: list[str]
     ) -> None:
-        for named in axiom.iter("{*}Class"):
-            self.built.add(self._written(named), "rdf:type", term("owl:Class"))
         subject = self._written(operands[0]) if shape[0] == "Class" else None
+        if subject:
+            self.built.add(subject, "rdf:type", term("owl:Class"))
         if subject and kind == "SubClassOf" and self._add_superclass(subject, operands[1]):
             return
         if subject and kind == "EquivalentClasses":
@@ -134,7 +134,10 @@ class _Document:
             if language := element.get(_LANGUAGE):
                 return f"{quoted}@{language}"
             return f"{quoted}^^<{datatype}>" if (datatype := element.get("datatypeIRI")) else quoted
-        operands = " ".join(map(self._written, _operands(element)))
+        if not (operands := " ".join(map(self._written, _operands(element)))) and kind.endswith(
+            ("Class", "Property")
+        ):
+            raise FileError(self.file, f"<{kind}> has no IRI.", element.sourceline)
         if kind == "FacetRestriction":
             return f"<{element.get('facet')}> {operands}"
         return f"{kind}({element.get('cardinality', '')} {operands})".replace("( ", "(", 1)

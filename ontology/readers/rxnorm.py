@@ -71,7 +71,7 @@ def read(files: list[File]) -> Terminology:
     release = of_vocabulary(
         "RXNORM",
         "RxNorm",
-        sources.filter(_OWN)["version"].first(),
+        next(iter(sources.filter(_OWN)["version"]), None),
         concepts=pl.concat(
             [concepts, gone.select(id="cui", active=False).unique(maintain_order=True)],
             how="diagonal",

@@ -47,7 +47,7 @@ def _metadata(table: File, files: list[File]) -> dict[str, str]:
     text = external.text() if external else table.head.decode("utf-8-sig", "replace")
     start = "" if external else '"?#'
     entry = rf"""^{start}[ \t]*["']?([\w.-]+)["']?:[ \t]+["']?((?:https?|urn):[^\s"',;]+)"""
-    return dict(re.findall(entry, text, re.MULTILINE))
+    return dict(re.findall(entry, text.replace("\r", "\n"), re.MULTILINE))
 
 
 def _read(sheet: Sheet, metadata: dict[str, str]) -> Terminology:
