@@ -68,6 +68,7 @@ SYSTEMS = {
     "NDC": System(f"{_BIOPORTAL}NDC/", "http://hl7.org/fhir/sid/ndc"),
     "LOINC": System(f"{_BIOPORTAL}LNC/", "http://loinc.org", "LNC urn:oid:2.16.840.1.113883.6.1"),
     "CPT": System(f"{_BIOPORTAL}CPT/", "http://www.ama-assn.org/go/cpt", "CPT4"),
+    "CVX": System(f"{_BIOPORTAL}CVX/", "http://hl7.org/fhir/sid/cvx"),
     "ATC": System(f"{_BIOPORTAL}ATC/", "http://www.whocc.no/atc"),
     "MESH": System("http://id.nlm.nih.gov/mesh/", None, "MSH"),
     "UMLS": System(
