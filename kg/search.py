@@ -54,6 +54,10 @@ class TermIndex:
         return pl.read_ipc(self._folder / "words.arrow")["word"]
 
     @cached_property
+    def _word_list(self) -> list[str]:
+        return self._words.to_list()
+
+    @cached_property
     def _postings(self) -> Lists:
         postings: Lists = open_array(self._folder, "postings")
         return postings
@@ -100,7 +104,7 @@ class TermIndex:
         from rapidfuzz.process import extract
 
         edits = 0 if len(word) < 4 else 1 if len(word) < 8 else 2
-        near = extract(word, self._words.to_list(), scorer=OSA.distance, score_cutoff=edits)
+        near = extract(word, self._word_list, scorer=OSA.distance, score_cutoff=edits)
         return [at for _, _, at in near]
 
 
