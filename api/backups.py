@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
-from medkin.forgetting import erase_forgotten
 from medkin.kg import audit, erasure
 from medkin.kg.folders import content_key, discard, publish, sync
 from medkin.kg.generation import DERIVATION, Draft, Manifest
@@ -84,7 +83,7 @@ def restore(ws: Storage, path: str | os.PathLike[str], *, replace: bool = False)
                 listed = manifest.settings.setdefault(erasure.SETTING, [])
                 listed[:] = {entry["salt"]: entry for entry in listed + forgotten}.values()
             draft.manifest = manifest
-            left_out = sum(map(len, erase_forgotten(draft).values()))
+            left_out = sum(map(len, erasure.erase_forgotten(draft).values()))
             if audit.TRAIL in archive.namelist() and not (ws.path / audit.TRAIL).exists():
                 with _reading(file), archive.open(audit.TRAIL) as lines:
                     audit.record(ws.path, audit.read_events(lines))

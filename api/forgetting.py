@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from medkin.kg import erasure
 from medkin.kg.cohorts import find_patient
-from medkin.kg.generation import Draft, Generation
+from medkin.kg.generation import Generation
 from medkin.kg.storage import Storage
 from medkin.ontology.errors import InputError, NotFoundError
 from medkin.results import Result
@@ -30,7 +30,7 @@ def forget(ws: Storage, *patients: str | Iterable[str]) -> Forgotten:
         found = _find(draft.base, given)
         for cohort in dict.fromkeys(cohort for cohort, _ in found):
             erasure.remember(draft, cohort, (id for name, id in found if name == cohort))
-        erased = erase_forgotten(draft)
+        erased = erasure.erase_forgotten(draft)
     lost = sorted(name.removeprefix("measure/") for name in measures - set(draft.manifest.kept))
     return Forgotten(len(set(found)), sorted(erased), len(given) - len(found), lost)
 
@@ -43,11 +43,6 @@ def readmit(ws: Storage, *patients: str | Iterable[str]) -> None:
             if not erasure.is_forgotten(draft, cohort, id):
                 raise NotFoundError(f"{text[:200]!r} is not forgotten. Write cohort/id.")
             erasure.readmit(draft, cohort, id)
-
-
-def erase_forgotten(draft: Draft) -> dict[str, set[str]]:
-    """Take the forgotten out of the truth. All that is derived from it follows."""
-    return erasure.erase_forgotten(draft)
 
 
 def _distinct(patients: Iterable[str | Iterable[str]]) -> list[str]:

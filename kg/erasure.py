@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from medkin.kg.generation import Draft, Generation, Source
+from medkin.kg.journal import read_journal, write_journal
 from medkin.ontology.errors import FileError
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def readmit(draft: Draft, cohort: str, id: str) -> None:
 
 
 def erase_forgotten(draft: Draft) -> dict[str, set[str]]:
-    """Write again each source that holds a forgotten patient. Gives their ids, by cohort."""
+    """Take the forgotten out of the sources and the history. Gives their ids, by cohort."""
     erased: dict[str, set[str]] = {}
     staying = []
     for source in draft.manifest.sources:
@@ -65,6 +66,8 @@ def erase_forgotten(draft: Draft) -> dict[str, set[str]]:
         if source.rows:
             staying.append(source)
     draft.manifest.sources = sorted(staying, key=lambda source: (source.name, source.paths))
+    for cohort, gone in erased.items():
+        _redact_history(draft, cohort, gone)
     return erased
 
 
@@ -90,10 +93,30 @@ def leave_out_forgotten(generation: Generation, intake: "Intake", cohort: str) -
         )
 
 
-def mentions(ids: Collection[str]) -> re.Pattern[str]:
+def _mentions(ids: Collection[str], flags: int = 0) -> re.Pattern[str]:
     """Any of the ids, where it is not a part of a longer word or number."""
     choices = "|".join(map(re.escape, sorted(ids, key=len, reverse=True)))
-    return re.compile(rf"(?<![^\W_])(?:{choices})(?![^\W_])")
+    return re.compile(rf"(?<![^\W_])(?:{choices})(?![^\W_])", flags)
+
+
+def _redact_history(draft: Draft, cohort: str, ids: set[str]) -> None:
+    """Curators may name a patient. In a statement, a bare id such as p53 is taken for a term."""
+    in_full = _mentions([f"{cohort}/{id}" for id in ids])
+    # In a reason too, a small number is a patient only if it is called one.
+    loosely = _mentions(
+        [f"patient {id}" if id.isdecimal() and len(id) < 4 else id for id in ids], re.IGNORECASE
+    )
+    journal, nobody = read_journal(draft), "forgotten"
+    redacted = [
+        replace(
+            change,
+            reason=change.reason and loosely.sub(nobody, in_full.sub(nobody, change.reason)),
+            statements=[in_full.sub(nobody, each) for each in change.statements],
+        )
+        for change in journal
+    ]
+    if redacted != journal:
+        write_journal(draft, redacted)
 
 
 def _rewrite(draft: Draft, source: Source, ids: list[str]) -> Source:
@@ -119,13 +142,13 @@ def _rewrite(draft: Draft, source: Source, ids: list[str]) -> Source:
 
 
 def _without(texts: list[str], ids: Collection[str]) -> list[str]:
-    pattern = mentions(ids)
+    pattern = _mentions(ids)
     return [text for text in texts if not pattern.search(text)]
 
 
 def _paths(paths: list[str], ids: Collection[str]) -> list[str]:
     """Without the files that are named after these patients."""
-    pattern = mentions(ids)
+    pattern = _mentions(ids)
     own = {p for p in paths if _ONE_PATIENT_FILE.search(p) and pattern.search(Path(p).name)}
     return [path for path in paths if path not in own] or paths
 

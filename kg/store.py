@@ -52,8 +52,10 @@ def write_quads(quads: pl.LazyFrame, path: Path) -> None:
 def write_store(draft: Draft, folder: Path) -> None:
     """Make the draft's store: from a copy of the last one where little is taken away."""
     old, new = set(draft.base.manifest.parts.values()), set(draft.manifest.parts.values())
-    was_hidden, hidden = _retracted(draft, old), _retracted(draft, new)
-    gone = _deletions(draft, old - new, new, was_hidden, hidden) if draft.base.number else None
+    gone = None
+    if not _starts_afresh(draft):
+        was_hidden, hidden = _retracted(draft, old), _retracted(draft, new)
+        gone = _deletions(draft, old - new, new, was_hidden, hidden)
     if gone is None:
         added = quads_of(draft, new)
     else:
@@ -88,8 +90,6 @@ def _deletions(
     # The store renames blank nodes on each load, so their triples can be neither found nor joined.
     if pl.concat([before, turned]).select(HAS_BLANK.any()).collect().item():
         return None
-    if _erases_records(draft) or draft.manifest.lineage != draft.base.manifest.lineage:
-        return None
     fresh = parts - set(draft.base.manifest.parts.values())
     gone = before.join(_scan(draft, fresh, QUADS), on="quad", how="anti").head(_MAX_DELETIONS + 1)
     candidates = set(gone.collect()["quad"])
@@ -101,6 +101,9 @@ def _deletions(
     return list(candidates | (hidden - was_hidden))
 
 
-def _erases_records(draft: Draft) -> bool:
+def _starts_afresh(draft: Draft) -> bool:
+    """Whether the last store is missing, is not to be trusted, or holds records that must go."""
+    if not draft.base.number or draft.manifest.lineage != draft.base.manifest.lineage:
+        return True
     keys = {source.key for source in draft.manifest.sources}
     return any(s.key not in keys and "patients" in s.rows for s in draft.base.manifest.sources)
