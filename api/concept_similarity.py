@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import overload
 
 import numpy as np
+import polars as pl
 
 from medkin.concepts import Mapped, mapped
+from medkin.constraints import Selected, is_constraint, selected
 from medkin.kg import comparison
 from medkin.kg.catalog import catalog
 from medkin.kg.comparison import Method, Resolved, Scored, Unmapped
@@ -14,14 +16,14 @@ from medkin.kg.generation import Generation
 from medkin.kg.storage import Storage
 from medkin.ontology.errors import InputError
 from medkin.reasoning.kernels import Floats
-from medkin.results import Rows, check_count, warn
+from medkin.results import Result, Rows, check_count, warn
 
-Concepts = Sequence[str] | Resolved
+Concepts = Sequence[str] | Resolved | Selected
 MAX_CELLS = 500_000_000
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Result):
     a: str
     a_label: str | None
     b: str
@@ -38,10 +40,15 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Comparisons:
+class Comparisons(Result):
     scores: Floats  # NaN where a pair has no score
     lcs: list[str | None]
     unscored: int
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row for each pair."""
+        score = pl.Series(self.scores, nan_to_null=True)
+        return pl.DataFrame({"score": score, "lcs": pl.Series(self.lcs, dtype=pl.String)})
 
 
 @dataclass(frozen=True)
@@ -90,7 +97,7 @@ def similarity(
     `compare` and `compare_all` also give the LCS. In a batch, a pair with no score is NaN.
     """
     method = Method(measure, ic, corpus, vocabulary)
-    if isinstance(a, str) and isinstance(b, str):
+    if isinstance(a, str) and isinstance(b, str) and not (is_constraint(a) or is_constraint(b)):
         return comparison.compare(ws.current(), a, b, method).score
     return _batch(ws.current(), a, b, method)[0]
 
@@ -149,9 +156,10 @@ def compare_all(
     return Comparisons(scores, lcs.tolist(), int(np.isnan(scores).sum()))
 
 
-def resolve(ws: Storage, concepts: Sequence[str], vocabulary: str | None = None) -> Resolved:
+def resolve(ws: Storage, concepts: Concepts, vocabulary: str | None = None) -> Resolved:
     """Look concepts up once. The result stands for them in any batch, and can be indexed."""
-    return comparison.resolve(ws.current(), concepts, vocabulary)
+    generation = ws.current()
+    return comparison.resolve(generation, _listed(generation, concepts, vocabulary), vocabulary)
 
 
 def concept_matrix(
@@ -164,9 +172,10 @@ def concept_matrix(
     corpus: str | None = None,
     vocabulary: str | None = None,
 ) -> Floats:
-    """The score of every row with every column, all in one vocabulary."""
+    """The score of every row with every column, all in one vocabulary. Either may be ECL."""
     generation, method = ws.current(), Method(measure, ic, corpus, vocabulary)
-    columns = rows if columns is None else columns
+    rows = _listed(generation, rows, vocabulary)
+    columns = rows if columns is None else _listed(generation, columns, vocabulary)
     if len(rows) * len(columns) > MAX_CELLS:
         raise InputError(f"A matrix may have {MAX_CELLS:,} cells. Ask for its rows in blocks.")
     (left, i), (right, j) = (
@@ -222,9 +231,19 @@ def nearest(
     return Rows(neighbours, loose, Neighbour.__annotations__)
 
 
+def _listed(
+    generation: Generation, concepts: Concepts, vocabulary: str | None
+) -> Sequence[str] | Resolved:
+    """ECL, or what `ecl` returned, as ids. Anything else is left as it is."""
+    if isinstance(concepts, str) and is_constraint(concepts):
+        return selected(generation, concepts, vocabulary, "id")["id"].to_list()
+    return concepts.ids if isinstance(concepts, Selected) else concepts
+
+
 def _batch(
     generation: Generation, a: Concepts, b: Concepts, method: Method
 ) -> tuple[Floats, list[Scored]]:
+    a, b = (_listed(generation, each, method.vocabulary) for each in (a, b))
     a, b = ([a] * len(b) if isinstance(a, str) else a), ([b] * len(a) if isinstance(b, str) else b)
     if len(a) != len(b):
         raise InputError(f"Pairs need two lists of one length, not {len(a):,} and {len(b):,}.")

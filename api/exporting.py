@@ -15,6 +15,7 @@ from medkin.kg.storage import Storage
 from medkin.kg.store import quads_of, write_quads
 from medkin.ontology.errors import FileError
 from medkin.ontology.files import replacing
+from medkin.results import Result
 
 _RDF_FORMATS = {
     ".ttl": ox.RdfFormat.TURTLE,
@@ -28,7 +29,7 @@ _RDF_FORMATS = {
 
 
 @dataclass(frozen=True)
-class Exported:
+class Exported(Result):
     path: str
     content: str
     rows: int  # triples, patients or trials

@@ -25,7 +25,7 @@ from medkin.ontology.errors import InputError, NotFoundError
 from medkin.ontology.files import File
 from medkin.ontology.identifiers import to_iri
 from medkin.queries import Parameter, Query, library, parse
-from medkin.results import Rows
+from medkin.results import Result, Rows
 from medkin.workers import isolated, serving
 
 _Read = TypeVar("_Read")
@@ -65,7 +65,7 @@ class Document:
 
 
 @dataclass(frozen=True)
-class QueryHelp:
+class QueryHelp(Result):
     queries: list[Query]
     prefixes: dict[str, str]
     functions: dict[str, str]
