@@ -47,7 +47,10 @@ export function table(rows, columns, step = STEP) {
 
 export const NUMERIC = { class: "numeric" };
 
-/** A list that the server gives by the page. With `linked`, the page is part of the view's link. */
+/**
+ * A list that the server gives by the page: `rows`, and their `total` or whether there are `more`.
+ * With `linked`, the page is part of the view's link.
+ */
 export function paged(fetchPage, draw, { k = 25, offset = 0, linked = false } = {}) {
   const element = region();
   async function turn(to, pressed) {
@@ -55,9 +58,10 @@ export function paged(fetchPage, draw, { k = 25, offset = 0, linked = false } = 
       const page = await fetchPage(api, { k, offset: to });
       const move = (text, target, possible) =>
         h("button", { type: "button", name: text, disabled: !possible, onclick: () => turn(target, text) }, text);
-      const span = `${number(to + 1)}–${number(Math.min(to + k, page.total))} of ${number(page.total)}`;
-      const moves = [move("Previous", Math.max(0, to - k), to > 0), move("Next", to + k, to + k < page.total)];
-      return [draw(page), (to > 0 || page.total > k) && h("div.pager", muted(span), moves)];
+      const more = page.more ?? to + k < page.total;
+      const span = `${number(to + 1)}–${number(to + page.rows.length)}${page.total ? ` of ${number(page.total)}` : ""}`;
+      const moves = [move("Previous", Math.max(0, to - k), to > 0), move("Next", to + k, more)];
+      return [draw(page), (to > 0 || more) && h("div.pager", page.rows.length > 0 && muted(span), moves)];
     });
     if (!pressed) return;
     if (linked) remember({ offset: to || null });

@@ -5,7 +5,7 @@ import { fill, h } from "./dom.js";
 import { decimal, number } from "./format.js";
 import { href } from "./links.js";
 
-const SIGNS = { good: "✓", bad: "✕", unsure: "?", warn: "!" };
+export const SIGNS = { good: "✓", bad: "✕", unsure: "?", warn: "!" };
 
 export const badge = (text, tone) =>
   h("span.badge", { class: tone }, tone && h("b", { "aria-hidden": true }, SIGNS[tone]), text);
