@@ -1,5 +1,6 @@
 """Selecting concepts with the Expression Constraint Language."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import overload
 
@@ -15,8 +16,14 @@ from medkin.ontology.errors import MedkinError
 from medkin.reasoning.kernels import Mask
 from medkin.results import Rows
 
+_SIGNS = re.compile(
+    r"^[\s(]*(?:[*^]|/\*|!![<>]|(?!<(?:https?|urn):)[<>]|(?i:(?:descendant|ancestor|child|parent)"
+    r"(?:orself)?of|memberof)\s)|\|.*\||\{\{|\d\)?\s+(?i:or|and|minus)\s+[(<>^]*\s*(?:\w+[:#]\w|\d{6})"
+    r"|\d{6}\s*:.*=|\d{6}\s+\.\s*[\d<(]"
+)
 
-class Concepts(Sequence[Named]):
+
+class Selected(Sequence[Named]):
     """Concepts in the order of their ids. Each becomes an object only when it is looked at."""
 
     columns = ("id", "label")
@@ -33,10 +40,10 @@ class Concepts(Sequence[Named]):
     @overload
     def __getitem__(self, at: int) -> Named: ...
     @overload
-    def __getitem__(self, at: slice) -> "Concepts": ...
-    def __getitem__(self, at: int | slice) -> "Named | Concepts":
+    def __getitem__(self, at: slice) -> "Selected": ...
+    def __getitem__(self, at: int | slice) -> "Named | Selected":
         if isinstance(at, slice):
-            return Concepts(self._frame[at])
+            return Selected(self._frame[at])
         return Named(*self._frame.row(range(len(self))[at]))
 
     def __contains__(self, concept: object) -> bool:
@@ -86,9 +93,9 @@ class Membership:
         return Literal(concept.value in found)
 
 
-def ecl(ws: Storage, expression: str, vocabulary: str | None = None) -> Concepts:
+def ecl(ws: Storage, expression: str, vocabulary: str | None = None) -> Selected:
     """The concepts that an ECL expression selects, such as `<< 73211009` or `< HP:0001250`."""
-    return Concepts(selected(ws.current(), expression, vocabulary, "id", "label"))
+    return Selected(selected(ws.current(), expression, vocabulary, "id", "label"))
 
 
 def selected(
@@ -130,8 +137,7 @@ def codes_selected(generation: Generation, codes: Sequence[str | None], expressi
     return found
 
 
-def is_constraint(text: object) -> bool:
-    """Whether text that stands for concepts is ECL, as opposed to one code or name."""
-    from medkin.reasoning.ecl.parser import is_constraint
-
-    return isinstance(text, str) and is_constraint(text)
+def is_constraint(text: str) -> bool:
+    """Whether text that stands for concepts is meant as ECL, and not as one code, IRI or name."""
+    may_be = text[:1] in "<>^*!(/" or " " in text or "|" in text or "{" in text  # the quick test
+    return may_be and _SIGNS.search(text[:1000]) is not None

@@ -50,7 +50,8 @@ def snomed_like(count, seed=0):
         children.setdefault(parent, []).append(concept)
         yield f"SubClassOf(:C{concept} :C{parent})"
         if rng.random() < 0.2:
-            yield f"SubClassOf(:C{concept} ObjectSomeValuesFrom(:partOf :C{rng.randrange(concept)}))"
+            whole = rng.randrange(concept)
+            yield f"SubClassOf(:C{concept} ObjectSomeValuesFrom(:partOf :C{whole}))"
 
     def narrowed(value):
         return rng.choice(children.get(value, [value])) if rng.random() < 0.5 else value

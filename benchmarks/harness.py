@@ -14,6 +14,13 @@ import medkin
 
 DATA = Path(os.environ.get("MEDKIN_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 MEDKIN = str(Path(sys.executable).with_name("medkin"))
+_LAUNCHER = """
+import os, sys, time
+quiet, start = (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0), time.perf_counter()
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=[quiet])
+_, status, usage = os.wait4(child, 0)
+print(time.perf_counter() - start, usage.ru_maxrss, status)
+"""
 
 
 def seconds(work, repeats=3):
@@ -28,12 +35,12 @@ def seconds(work, repeats=3):
 
 def measured(*command):
     """Run a process to its end. Gives its seconds and its peak memory in GB."""
-    start = time.perf_counter()
-    process = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    # Through a small launcher, since a child starts with its parent's peak memory as its own.
+    launcher = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    elapsed, kilobytes, status = subprocess.check_output(launcher).split()
+    if int(status):
         raise SystemExit(f"Failed: {command}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+    return float(elapsed), int(kilobytes) / 1e6
 
 
 @contextmanager

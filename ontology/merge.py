@@ -27,6 +27,7 @@ def merge(parts: Sequence[Terminology]) -> Terminology:
     whole = Terminology.concat(_without_copies(parts))
     remarks: list[str] = []
     skipped: Counter[str] = Counter()
+    _note_rival_releases(whole.vocabularies, remarks)
 
     def current(rows: pl.DataFrame, *content: str) -> pl.DataFrame:
         rows = latest(rows, "component").filter(_ACTIVE)
@@ -38,7 +39,12 @@ def merge(parts: Sequence[Terminology]) -> Terminology:
     terms = pl.concat([terms.filter(pl.col("component").is_not_null()), unversioned])
     dialects = current(whole.dialects)
     axioms = current(whole.axioms, "vocabulary", "subject", "text")
-    relations = _in_force(current(whole.relations), axioms, concepts)
+    # A release that comes classified has said all that it has to say in its inferred rows.
+    raw = [part.axioms["component"] for part in parts if not part.relations["inferred"].any()]
+    raw_ids = pl.concat([pl.Series("component", [], pl.String), *raw]).implode()
+    raw_axioms = axioms.filter(pl.col("component").is_in(raw_ids))
+    relations = _in_force(current(whole.relations), raw_axioms, concepts)
+    _note_unplaced(axioms, relations, concepts, remarks)
     relations = _between_active(relations, concepts, skipped)
     concepts = pl.concat([concepts, _undeclared(relations, concepts, remarks)], how="diagonal")
     concepts = _labelled(concepts, terms, dialects).sort(_CONCEPT)
@@ -112,6 +118,18 @@ def _without_copies(parts: Sequence[Terminology]) -> list[Terminology]:
     return kept
 
 
+def _note_rival_releases(vocabularies: pl.DataFrame, remarks: list[str]) -> None:
+    releases = vocabularies.filter(role="whole").select("vocabulary", "version").drop_nulls()
+    for (name,), rows in (
+        releases.unique().sort(pl.all()).group_by("vocabulary", maintain_order=True)
+    ):
+        if len(rows) > 1:
+            remarks.append(
+                f"{name}: files of different versions were combined ({', '.join(rows['version'])}). "
+                "If they are releases and not modules, load only one."
+            )
+
+
 def _in_force(
     relations: pl.DataFrame, axioms: pl.DataFrame, concepts: pl.DataFrame
 ) -> pl.DataFrame:
@@ -135,6 +153,19 @@ def _in_force(
     stated = unclassified(relations.filter(~pl.col("inferred")))
     every = pl.concat([inferred, stated, parents])
     return _distinct(every, [*subject, "predicate", "object", "value", "group"])
+
+
+def _note_unplaced(
+    axioms: pl.DataFrame, relations: pl.DataFrame, concepts: pl.DataFrame, remarks: list[str]
+) -> None:
+    described = axioms.filter(pl.col("component").is_not_null())["subject"].implode()
+    placed = relations.filter(_IS_A)["subject"].implode()
+    unplaced = concepts.filter(_ACTIVE, pl.col("id").is_in(described), ~pl.col("id").is_in(placed))
+    if len(unplaced):
+        remarks.append(
+            f"{len(unplaced):,} concept(s) have OWL axioms but no parent, such as "
+            f"{unplaced['id'].min()!s}. `medkin classify` places them."
+        )
 
 
 def named_parents(axioms: pl.DataFrame) -> pl.DataFrame:

@@ -11,9 +11,9 @@ from medkin.ontology.identifiers import NAMESPACES
 from medkin.ontology.rdf_axioms import axioms_in
 from medkin.ontology.tables import IS_A, Terminology
 
-_ROLE_GROUP = ":609096000"
+ROLE_GROUP = ":609096000"
 # Any other SNOMED CT attribute that stands alone is a group of one.
-_NEVER_GROUPED = [f"SCTID:{id}" for id in (123005000, 272741003, 127489000, 411116001)]
+NEVER_GROUPED = [f"SCTID:{id}" for id in (123005000, 272741003, 127489000, 411116001)]
 _PLAIN = r"^SubClassOf\(<[^>]*> (?:<[^>]*>|ObjectSomeValuesFrom\(<[^>]*> <[^>]*>\))\)$"
 _IN_RF2 = pl.col("component").is_not_null()
 _IS_A = pl.col("predicate") == IS_A
@@ -79,10 +79,10 @@ def _definitions(rows: pl.DataFrame, concepts: pl.DataFrame) -> list[pl.Series]:
     if rows.is_empty():
         return []
     says = pl.format("ObjectIntersectionOf({})", pl.col("says").str.join(" "))
-    alone = (pl.col("group") == 0) & (_IS_A | pl.col("predicate").is_in(_NEVER_GROUPED))
+    alone = (pl.col("group") == 0) & (_IS_A | pl.col("predicate").is_in(NEVER_GROUPED))
     own_group = pl.when(pl.col("group") == 0).then(pl.int_range(pl.len())).alias("own")
     groups = rows.filter(~alone).group_by("subject", "name", "group", own_group).agg(says=says)
-    grouped = pl.format(f"ObjectSomeValuesFrom({_ROLE_GROUP} {{}})", "says").alias("says")
+    grouped = pl.format(f"ObjectSomeValuesFrom({ROLE_GROUP} {{}})", "says").alias("says")
     parts = [
         rows.filter(alone).select("subject", "name", "says"),
         groups.select("subject", "name", grouped),

@@ -3,7 +3,6 @@
 Beyond the standard, a concept may be a CURIE or a bare code of any vocabulary.
 """
 
-import re
 from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Literal, NamedTuple, TypeVar
@@ -56,15 +55,6 @@ def parse(text: str) -> Parsed:
     constraint = parser.constraint()
     parser.need(r"\Z", "AND, OR, MINUS, ':', '.' or the end")
     return Parsed(constraint, tuple(parser.codes))
-
-
-def is_constraint(text: str) -> bool:
-    """Whether text that could also be a name or a code is meant as ECL."""
-    iri = re.fullmatch(r"\s*<(?:https?|urn):[^<>\s]*>\s*", text)
-    signs = (
-        rf"^[\s(]*(?:[*^]|/\*|(?i:{_OPERATOR})(?<![pmPM]))|\|.*\||\d\)?\s+(?:OR|AND|MINUS)\s|\{{\{{"
-    )
-    return not iri and re.search(signs, text[:1000]) is not None
 
 
 class _Parser(Cursor):

@@ -33,8 +33,8 @@ class Pairs(Method):
 
 
 class Grid(Method):
-    rows: Ids
-    columns: Ids | None = None
+    rows: Ids | str  # or ECL
+    columns: Ids | str | None = None
 
 
 @dataclass
@@ -103,9 +103,11 @@ def batch(ws: Ws, pairs: Pairs) -> Response:
 @router.post("/similarity/matrix", response_model=GridScores)
 def matrix(ws: Ws, grid: Grid) -> Response:
     """The score of every row with every column, or with every row."""
-    if len(grid.rows) * len(grid.rows if grid.columns is None else grid.columns) > 10 * MAX_BATCH:
+    sides = (grid.rows, grid.rows if grid.columns is None else grid.columns)
+    rows, columns = (ws.ecl(s, grid.vocabulary) if isinstance(s, str) else s for s in sides)
+    if len(rows) * len(columns) > 10 * MAX_BATCH:
         raise InputError(f"A matrix may have {10 * MAX_BATCH:,} cells. Ask for its rows in blocks.")
-    scores = ws.concept_matrix(**dict(grid))
+    scores = ws.concept_matrix(**dict(grid, rows=rows, columns=columns))
     return reply({"scores": scores, "unscored": int(np.isnan(scores).sum())})
 
 

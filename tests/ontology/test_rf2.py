@@ -71,6 +71,8 @@ def test_stated_parents_count_only_for_unclassified_concepts():
             parent("8||1", 3, 1, rf2.STATED),
             parent("9||1", 2, 1, rf2.STATED),
         ],
+    )
+    extension = release(
         OWL=[
             "a||1|733073007|3|SubClassOf(:3 :4)",
             f"b||1|733073007|4|EquivalentClasses(:4 ObjectIntersectionOf(:2 {group} :5))",
@@ -78,8 +80,11 @@ def test_stated_parents_count_only_for_unclassified_concepts():
             "d||1|762103008|1|Prefix(:=<http://snomed.info/id/>)",
         ],
     )
-    assert {a[-1] + b[-1] for a, b in is_a(merge([found]))} == {"32", "21", "42", "45"}
-    assert len(found.axioms) == 3
+    assert {a[-1] + b[-1] for a, b in is_a(merge([found, extension]))} == {"32", "21", "42", "45"}
+    assert len(extension.axioms) == 3
+    classified = merge([type(found).concat([found, extension])])
+    assert {a[-1] + b[-1] for a, b in is_a(classified)} == {"32", "21"}
+    assert "2 concept(s) have OWL axioms but no parent" in classified.remarks[0]
 
 
 def test_labels_prefer_us_then_gb_then_others_then_the_full_name():
