@@ -1,18 +1,16 @@
 """Patients as sparse vectors over concepts, for other tools."""
 
 import os
-from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from medkin.exporting import Exported
 from medkin.kg.storage import Storage
-from medkin.ontology.errors import FileError, InputError
-from medkin.ontology.files import replacing
+from medkin.ontology.errors import InputError
 from medkin.patient_sets import Patients, SetMethod, place
 from medkin.results import warn
 from medkin.selection import Limits
+from medkin.vector_files import vector_target, write_vectors
 
 
 def export_patient_vectors(
@@ -28,9 +26,7 @@ def export_patient_vectors(
     A .npz opens with `scipy.sparse.load_npz`, and also holds `row_ids`, `row_cohorts`,
     `row_unbridged` and `column_ids`. A .parquet has a row for each value that is not 0.
     """
-    target = Path(path).expanduser()
-    if target.suffix.lower() not in (".npz", ".parquet"):
-        raise FileError(target, "needs one of these suffixes: .npz, .parquet.")
+    target = vector_target(path)
     generation = ws.current()
     placed = place(
         generation, Patients.chosen(generation, cohort), SetMethod(vocabulary=vocabulary)
@@ -42,21 +38,10 @@ def export_patient_vectors(
     concept = placed.profiles.hierarchy.concept
     nodes = np.flatnonzero(np.bincount(vectors.indices))
     nodes = nodes[np.argsort(concept[nodes])]
-    vectors = vectors[:, nodes].sorted_indices()
-    concepts, rows = placed.scale.vocabulary.ids.gather(concept[nodes]), placed.patients.table
-    with replacing(target) as staged, staged.open("wb") as file:
-        if target.suffix.lower() == ".parquet":
-            cells = rows.select("id", "cohort", unbridged=placed.unbridged)[vectors.tocoo().row]
-            cells.with_columns(
-                concept=concepts.gather(vectors.indices), value=pl.Series(vectors.data)
-            ).write_parquet(file)
-        else:
-            names = {"row_ids": rows["id"], "row_cohorts": rows["cohort"], "column_ids": concepts}
-            arrays = {
-                part: getattr(vectors, part) for part in ("data", "indices", "indptr", "shape")
-            }
-            arrays |= {name: np.array(ids.to_list(), str) for name, ids in names.items()}
-            np.savez_compressed(file, format="csr", row_unbridged=placed.unbridged, **arrays)
+    rows = placed.patients.table.select("id", "cohort", unbridged=placed.unbridged)
+    write_vectors(
+        target, vectors[:, nodes], rows, placed.scale.vocabulary.ids.gather(concept[nodes])
+    )
     for message in placed.warnings:
         warn(message)
     content = (

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -22,8 +23,6 @@ Limit = str | Path
 Limits = Limit | Sequence[Limit] | None
 Selection = dict[Cohort, Mask]
 
-_PATIENT = "urn:medkin:patient:"
-
 
 def select(generation: Generation, limits: Limits = None) -> Selection:
     """The patients in any of the named cohorts who meet every other limit.
@@ -37,10 +36,10 @@ def select(generation: Generation, limits: Limits = None) -> Selection:
     named = [cohort for name, cohort in loaded.items() if name in given]
     chosen = {cohort: np.ones(len(cohort), bool) for cohort in named or loaded.values()}
     for limit in given:
-        if isinstance(limit, Path) or re.search(r"(?is)\bselect\b.*\{", limit[:10_000]):
+        if is_query(limit):
             found = _by_query(generation, limit, list(chosen))
         elif limit not in loaded:
-            found = _by_concept(generation, limit, list(chosen))
+            found = _by_concept(generation, str(limit), list(chosen))
         else:
             continue
         chosen = {cohort: mask & found[cohort] for cohort, mask in chosen.items()}
@@ -49,6 +48,23 @@ def select(generation: Generation, limits: Limits = None) -> Selection:
 
 def as_list(limits: Limits) -> list[Limit]:
     return [limits] if isinstance(limits, str | Path) else list(limits or ())
+
+
+def is_query(limit: Limit) -> bool:
+    return isinstance(limit, Path) or bool(re.search(r"(?is)\bselect\b.*\{", limit[:10_000]))
+
+
+def selected_ids(generation: Generation, query: Limit, kind: str) -> list[str]:
+    """The patients or trials in the query's ?patient or ?trial, or else in its first column."""
+    from medkin.queries import parse
+    from medkin.querying import evaluate, find_query
+
+    chosen = find_query(query) if isinstance(query, Path) else parse("query", query)
+    iris, _ = evaluate(generation, chosen, {}, partial(_column, kind))
+    stem = f"urn:medkin:{kind}:"
+    if not all(iri.startswith(stem) for iri in iris):
+        raise InputError(f"The query must give {kind}s as ?{kind}, or in its first column.")
+    return [iri.removeprefix(stem) for iri in iris]
 
 
 def codes_under(
@@ -103,22 +119,14 @@ def _having(among: list[Cohort], fit: Callable[[list[str | None]], Mask]) -> Sel
 
 
 def _by_query(generation: Generation, query: Limit, among: list[Cohort]) -> Selection:
-    """The patients in the query's ?patient, or else in its first column."""
-    from medkin.queries import parse
-    from medkin.querying import evaluate, find_query
-
-    chosen = find_query(query) if isinstance(query, Path) else parse("query", query)
-    iris, _ = evaluate(generation, chosen, {}, _patient_column)
-    if not all(iri.startswith(_PATIENT) for iri in iris):
-        raise InputError("A cohort's query must give patients as ?patient, or in its first column.")
     ids: dict[str, list[str]] = {}
-    for name, _, id in (iri.removeprefix(_PATIENT).partition("/") for iri in iris):
+    for name, _, id in (each.partition("/") for each in selected_ids(generation, query, "patient")):
         ids.setdefault(unquote(name), []).append(unquote(id))
     return {c: c.patients["id"].is_in(ids.get(c.name, [])).to_numpy() for c in among}
 
 
-def _patient_column(answer: Answer) -> list[str]:
+def _column(kind: str, answer: Answer) -> list[str]:
     if not isinstance(answer, ox.QuerySolutions) or not answer.variables:
-        raise InputError("A cohort's query must SELECT patients.")
-    name = "patient" if ox.Variable("patient") in answer.variables else 0
+        raise InputError(f"The query must SELECT {kind}s.")
+    name = kind if ox.Variable(kind) in answer.variables else 0
     return [str(term.value) for row in answer if (term := row[name]) is not None]

@@ -5,17 +5,21 @@ from medkin import (
     backups,
     browsing,
     charts,
+    checking,
     classification,
     concept_similarity,
     concepts,
     constraints,
     demo,
+    editing,
     evaluation,
     explanation,
     exporting,
+    feasibility,
     forgetting,
     learning,
     loading,
+    matching,
     patient_clusters,
     patient_matrices,
     patient_similarity,
@@ -23,6 +27,9 @@ from medkin import (
     prediction,
     querying,
     saved_measures,
+    trial_evaluation,
+    trial_records,
+    trial_vectors,
 )
 from medkin.kg.storage import Storage
 
@@ -79,6 +86,23 @@ class Workspace(Storage):
     dataset = prediction.dataset
     predict = prediction.predict
     evaluate = evaluation.evaluate
+
+    trials = trial_records.trials
+    trial = trial_records.trial
+    correct = trial_records.correct
+    match = matching.match
+    match_all = matching.match_all
+    funnel = feasibility.funnel
+    evaluate_matching = trial_evaluation.evaluate_matching
+    export_trial_vectors = trial_vectors.export_trial_vectors
+    export_matching_vectors = trial_vectors.export_matching_vectors
+
+    edit = editing.edit
+    update = editing.update
+    undo = editing.undo
+    history = editing.history
+    check = checking.check
+    rules = checking.rules
 
     sparql = querying.sparql
     sparql_document = querying.sparql_document

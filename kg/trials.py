@@ -119,6 +119,7 @@ def derive_trials(draft: Draft) -> None:
 def _build(
     draft: Draft, sources: list[pl.LazyFrame], read: list[Path], folder: Path
 ) -> Iterator[pl.LazyFrame]:
+    from medkin.kg.corrections import corrected
     from medkin.kg.trial_graph import trial_quads
 
     # Of a trial in several sources, the last update counts.
@@ -142,7 +143,7 @@ def _build(
             .collect()
         )
 
-    criteria, clauses = _corrected(draft, gather("criteria"), gather("clauses"))
+    criteria, clauses = corrected(draft, gather("criteria"), gather("clauses"))
     tables = {"criteria": criteria, "clauses": clauses, "topics": gather("topics")}
     for name, rows in tables.items():
         rows = rows.with_columns(trial=number_in(records["id"], rows["trial"]))
@@ -158,42 +159,6 @@ def _build(
     )
     _senses(draft, names.unique("key").sort("key")).write_ipc(folder / "senses.arrow")
     return trial_quads(draft, Trials(folder))
-
-
-def _corrected(
-    draft: Draft, criteria: pl.DataFrame, clauses: pl.DataFrame
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """A correction follows its criterion's text, so it lapses if the registry rewords that."""
-    from medkin.kg.criteria import tabulate
-    from medkin.kg.lexicon import scanner
-    from medkin.reasoning.text.criteria import read_criterion
-
-    corrections = draft.manifest.settings.get("corrections", [])
-    if not corrections:
-        return criteria, clauses
-    changed = criteria.join(
-        pl.DataFrame(corrections),
-        left_on=["trial", "text", "exclusion"],
-        right_on=["trial", "text", "was_exclusion"],
-        suffix="_now",
-    )
-    new = tabulate(
-        (
-            row["trial"],
-            row["number"],
-            read_criterion(scanner(draft), row["wording"], row["exclusion_now"])._replace(
-                corrected=row["wording"],
-                **{name: row[name] for name in ("text", "start", "end", "cohort", "heading")},
-            ),
-        )
-        for row in changed.iter_rows(named=True)
-    )
-    kept = (
-        old.join(changed, on=["trial", "number"], how="anti", maintain_order="left")
-        for old in (criteria, clauses)
-    )
-    criteria, clauses = (pl.concat(pair) for pair in zip(kept, new, strict=True))
-    return criteria, clauses
 
 
 def _senses(draft: Draft, names: pl.DataFrame) -> pl.DataFrame:

@@ -77,31 +77,44 @@ class Judged(NamedTuple):
     """Pair after pair: a verdict per criterion, and a truth and a deciding fact per clause."""
 
     status: Ints
+    passed: Floats
     verdicts: Ints
     truths: Ints
     witnesses: Ints
 
 
-def statuses(program: Program, charts: Charts, patients: Ints, trials: Ints) -> Ints:
-    """Of each patient with the trial beside it. It is quickest with a patient's pairs together."""
-    status, none = np.empty(len(patients), np.int8), np.empty(0, np.int8)
+def standing(program: Program, charts: Charts, patients: Ints, trials: Ints) -> tuple[Ints, Floats]:
+    """Of each patient with the trial beside it: the status, and the share of criteria passed.
+
+    It is quickest with a patient's pairs together.
+    """
+    out = _room(len(patients), 0, 0)
     patients, trials = patients.astype(np.int32), trials.astype(np.int32)
 
     def block(start: int, stop: int) -> None:
-        out = Judged(status[start:stop], none, none, np.empty(0, np.int32))
-        _judge(program, charts, patients[start:stop], trials[start:stop], out)
+        part = out._replace(status=out.status[start:stop], passed=out.passed[start:stop])
+        _judge(program, charts, patients[start:stop], trials[start:stop], part)
 
-    in_blocks(block, len(patients), 1 << 15)
-    return status
+    in_blocks(block, len(patients), 1 << 14)
+    return out.status, out.passed
 
 
 def judge(program: Program, charts: Charts, patients: Ints, trials: Ints) -> Judged:
     first, last = program.criteria[trials], program.criteria[trials + 1]
     clauses = int((program.clauses[last] - program.clauses[first]).sum())
-    sizes = (len(patients), int((last - first).sum()), clauses)
-    out = Judged(*(np.empty(size, np.int8) for size in sizes), np.empty(clauses, np.int32))  # type: ignore[call-arg]
+    out = _room(len(patients), int((last - first).sum()), clauses)
     _judge(program, charts, patients.astype(np.int32), trials.astype(np.int32), out)
     return out
+
+
+def _room(pairs: int, criteria: int, clauses: int) -> Judged:
+    return Judged(
+        np.empty(pairs, np.int8),
+        np.empty(pairs, np.float32),
+        np.empty(criteria, np.int8),
+        np.empty(clauses, np.int8),
+        np.empty(clauses, np.int32),
+    )
 
 
 @kernel
@@ -164,8 +177,11 @@ def _judge(program: Program, charts: Charts, patients: Ints, trials: Ints, out: 
             truths[clause - first], witnesses[clause - first] = truth, witness
         status = _combine(program, trial, truths, verdicts, stack)
         out.status[pair] = FAIL if charts.dead[patient] else status
+        count, size, passed = criteria[trial + 1] - criteria[trial], last - first, 0
+        for criterion in range(count):
+            passed += verdicts[criterion] == PASS
+        out.passed[pair] = passed / count
         if len(out.truths):
-            count, size = criteria[trial + 1] - criteria[trial], last - first
             out.verdicts[at_verdict : at_verdict + count] = verdicts[:count]
             out.truths[at_clause : at_clause + size] = truths[:size]
             out.witnesses[at_clause : at_clause + size] = witnesses[:size]

@@ -9,6 +9,7 @@ from medkin.reasoning.text.limits import age_range, find_limits
 from medkin.reasoning.text.outline import Item, outline
 from medkin.reasoning.text.pieces import Piece, Scanner, roles_of
 from medkin.reasoning.text.statements import Context, read_statement, unread
+from medkin.reasoning.text.undertakings import asked_for
 
 MAX_PIECES = 250  # of one sentence; a longer one is kept, unread
 
@@ -30,7 +31,8 @@ _POINTER = re.compile(
     re.IGNORECASE,
 )
 _BY_DEFINITION = re.compile(
-    r"\bdefined|\bfunction\b|\blaborator|\bincluding|such as", re.IGNORECASE
+    r"\bdefined|^(?!.* with ).*\b(?:(?:adequate|acceptable|normal)\b.*\bfunction|laborator)",
+    re.IGNORECASE,
 )
 
 
@@ -83,6 +85,42 @@ def read_criteria(scanner: Scanner, text: str) -> list[Criterion]:
                 words, item.exclusion, clause, item.start, last.end, item.cohort, item.heading
             )
         )
+    return _softened(criteria)
+
+
+def _softened(criteria: list[Criterion]) -> list[Criterion]:
+    """Inclusion criteria that no one person's age and sex could meet describe several groups."""
+    people: dict[int, tuple[float, float, set[str]]] = {}
+    for at, criterion in enumerate(criteria):
+        clause = criterion.clause
+        if clause.operator != "unread" and not criterion.exclusion:
+            parts = clause.parts if clause.operator == "all" else (clause,)
+            # "Over 18" is read as a doubt between two limits, of which the last is the least.
+            parts = tuple(
+                p.parts[-1].parts[0]
+                if p.operator == "any" and p.parts[-1].parts and p.parts[0].kind == "age"
+                else p
+                for p in parts
+            )
+            least = [p.value for p in parts if p.kind == "age" and p.operator == ">="]
+            under = [p.value for p in parts if p.kind == "age" and p.operator == "<"]
+            sexes = {p.name for p in parts if p.operator == "sex"}
+            if least or under or sexes:
+                people[at] = max(least, default=0), min(under, default=200), sexes
+    for at, (least_age, under_age, sex) in people.items():
+        rivals = (
+            each for other, each in people.items() if criteria[other].cohort == criteria[at].cohort
+        )
+        if any(
+            max(least_age, a) + 1 >= min(under_age, b) > 2
+            and (a, b) != (least_age, under_age)
+            or len(sex | s) > 1
+            for a, b, s in rivals
+        ):
+            other_group = UNREAD._replace(name="another group")
+            criteria[at] = criteria[at]._replace(
+                clause=join("any", [criteria[at].clause, other_group])
+            )
     return criteria
 
 
@@ -145,11 +183,11 @@ def _item(item: Item, pieces: list[Piece], start: int, context: Context, restate
     if re.search("[KZzI]", roles) or (re.search("[SsPaO]", roles) and "Q" in roles):
         return undecidable(join("all", [own, passes]), unread(lead, context.text))
     if _BY_DEFINITION.search(item.text):
-        return (
-            join("all", [own, passes])
-            if inner.barring and "G" in roles
-            else Clause("first", (passes, own))
-        )
+        return Clause("first", (passes, own))
+    if "G" in roles:
+        return join("all" if inner.barring else "agree", [own, passes])
+    if re.search("[SsPa]", roles) and not pointers and not inner.barring:  # "Age 65 to 70:"
+        return join("any", [Clause("premise", (negate(own),)), passes])
     # The items narrow the lead-in, or else add to it.
     if inner.barring:
         return join("any" if pointers else "agree", [own, passes])
@@ -180,6 +218,9 @@ def _sentences(pieces: list[Piece], context: Context, restated: bool | None) -> 
         if len(sentence) > MAX_PIECES:
             required.append(unread(sentence, context.text))
             continue
+        if undertakings := _undertakings(sentence, context):
+            required.append(undertakings)
+            continue
         sentence = find_limits(sentence, context.text)
         said = roles_of(sentence)
         if re.search("[KzI]", said) or said[0] in "Z|" or re.search(r"\(Z[^)]*\).|\|$", said):
@@ -206,6 +247,20 @@ def _sentences(pieces: list[Piece], context: Context, restated: bool | None) -> 
         return allowances[0] if allowances else UNREAD._replace(name=context.text[:200])
     # In "age over 65; diabetes" the semicolon may part alternatives, but rarely does.
     return join("any", [join("all", required), *allowances])
+
+
+def _undertakings(pieces: list[Piece], context: Context) -> Clause | None:
+    start = pieces[0].start
+    asked = asked_for(context.text[start : pieces[-1].end])
+    if not asked or (context.barring and asked[0].given) or not (context.barring or asked[0].given):
+        return None
+    return join(
+        "all",
+        [
+            Clause("term", (), name, key, "other", start + a, start + b)
+            for name, key, _, a, b in asked
+        ],
+    )
 
 
 def _sentence(pieces: list[Piece], context: Context, restated: bool | None) -> Clause:

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from medkin.reasoning.text.limits import DIASTOLIC, PRESSURE, SYSTOLIC, YEAR
 from medkin.reasoning.text.pieces import Piece, Scanner, roles_of
+from medkin.reasoning.text.undertakings import recorded_in
 from medkin.reasoning.text.units import MEASURES
-from medkin.reasoning.text.words import TOKEN, word_key
+from medkin.reasoning.text.words import TOKEN, name_key, word_key
 
 MAX_SENTENCE = 400  # pieces; a cue reaches no further
 
@@ -25,9 +26,9 @@ _LASTING = frozenset(
     crohn lupus psoriasis bipolar emphysema cardiomyopathy coronary HTN DM T2DM T1DM ESRD""".split())  # noqa: SIM905
 )  # fmt: skip
 _LINE_BREAK = re.compile(r"\n(?=\s*(?:\n|[-*•]|\d+[.)]|[A-Z][^\n:]{0,30}:|[A-Z][a-z]))")
-_TURNS = re.compile(r"[bZz]|[,&]+[hC]|:")
+_TURNS = re.compile(r"[bZz]|[,&]+[hC+]|:")
 _NEW_VERB = re.compile(
-    r"(?:,|\band\b)\s*(?:s?he |they |the patient |there )?(?:is|was|has|had|have|are|were|does have)\b|,\s*(?:s?he|and (?:a|an|the))\b",
+    r"(?:,|\band\b)\s*(?:s?he |they |the patient |there )?(?:is|was|has|had|have|are|were|does have)\b|,\s*(?:s?he|and (?:a|an|the))\b|\b(?:secondary to|due to|because)\b",
     re.IGNORECASE,
 )
 _INFORMANT = re.compile(r"\b(?:by|per|with|to) (?:(?:his|her|the|their) )?$", re.IGNORECASE)
@@ -48,6 +49,8 @@ _SEX = re.compile(
     re.IGNORECASE,
 )
 _PRONOUN = re.compile(r"\b(?:(she|her)|he|his|him)\b", re.IGNORECASE)
+_NARROWED = re.compile(r"[wEMW]|[ph][wcE9]|p$")
+_GIVEN = re.compile(r"\b(?:was|were) (?:\w+ )?(?:treated|given)|\binitially\b", re.IGNORECASE)
 _RESULT = re.compile(r"(?<![cE])M(?:\(M\))?[:pC<-]{0,2}9(?:/9)?U?(?![-T9x/])")
 _RANGE = re.compile(r"\([^9)]{0,4}9-9U?\)")
 
@@ -78,6 +81,10 @@ def read_note(scanner: Scanner, text: str) -> Note:
     findings = [
         finding for sentence in sentences(scanner, text) for finding in _findings(sentence, text)
     ]
+    findings += [
+        Finding(key, "condition", start, end, "present" if given else "absent", name=name)
+        for name, key, given, start, end in recorded_in(text)
+    ]
     age, sex = _age_and_sex(text)
     return Note(findings, sex, age)
 
@@ -101,8 +108,11 @@ def assertion_of(pieces: list[Piece], roles: str, first: int, last: int, text: s
     denied = (
         denied
         or before.endswith("!")
+        or bool(re.match(r"[:-]N(?:$|,)", after))
         or bool(
-            re.match(r"(?:[wcEM]{0,3}|[wcEMp,|&/]*[E][w]?|p[wcE]{1,4})[C-]?n(?![wE])|-?n", after)
+            re.match(
+                r"(?:[wcEM]{0,3}|[wcEMp,|&/]*[E][w]?|p[wcE]{1,4})[C:-]?n(?![wE])|[:-]?n", after
+            )
         )
     )
     if _of_others(pieces, roles, first, last, text):
@@ -151,12 +161,10 @@ def _findings(pieces: list[Piece], text: str) -> Iterator[Finding]:
         at = match.start()
         piece, before, after = pieces[at], roles[:at], roles[at + 1 :]
         key, kind = piece.value
-        assertion = assertion_of(pieces, roles, at, at, text)
+        assertion = said = assertion_of(pieces, roles, at, at, text)
         another = before.rstrip("-").endswith("c") or after.startswith("l")
         # "No severe pain" and "no pain in the chest" leave room for pain.
-        narrowed = re.search(r"[wcE9]-?$|N.*[wM]p[^,|]*$", before) or re.match(
-            r"[wEMW]|[ph][wcE9]|p$", after
-        )
+        narrowed = re.search(r"[wcE9]-?$|N.*[wM]p[^,|]*$", before) or _NARROWED.match(after)
         if another or (assertion == "absent" and narrowed):
             assertion = "uncertain"
         if re.search(r"Y:?[Ew,|&/]*$", before) or after.startswith("Y"):
@@ -168,7 +176,16 @@ def _findings(pieces: list[Piece], text: str) -> Iterator[Finding]:
         words = map(word_key, TOKEN.findall(text, piece.start, piece.end))
         lasting = not _LASTING.isdisjoint(words)
         status = _status(before, after, bool(ago), lasting)
-        yield Finding(key, kind, piece.start, piece.end, assertion, status, days, lasting)
+        if kind == "drug" and not status and _GIVEN.search(text, pieces[0].start, piece.start):
+            status = "past"
+        found = Finding(key, kind, piece.start, piece.end, assertion, status, days, lasting)
+        yield found
+        if before.endswith("w") and not another and text[pieces[at - 1].start].isalpha():
+            qualified = text[pieces[at - 1].start : piece.end]
+            assertion = said if said != "absent" or not _NARROWED.match(after) else "uncertain"
+            yield found._replace(
+                key=name_key(qualified), start=pieces[at - 1].start, assertion=assertion
+            )
     if "M" in roles and "F" not in roles:
         for match in _RESULT.finditer(roles):
             yield from _results(pieces, roles, match, text)

@@ -100,6 +100,7 @@ class _Token(NamedTuple):
     key: int
     search_role: int
     capitals: int
+    exotic: bool  # long, and new to the tagger
     scores: bytes
     piece: tuple[str, Any]  # its role and value when it is no part of a phrase
 
@@ -146,13 +147,19 @@ class Scanner:
         role = _SEARCH_ROLES.get(token.lower(), names.WORD if joins else names.BREAK)
         capitals = names.ACRONYM_KEY if names.is_acronym(token) else 0
         return _Token(
-            token.lower(), word_key(token), role, capitals, self._tagger.scores(token), piece
+            token.lower(),
+            word_key(token),
+            role,
+            capitals,
+            len(token) > 7 and not self._tagger.knows(token),
+            self._tagger.scores(token),
+            piece,
         )
 
     def label(self, tokens: Sequence[str]) -> tuple[list[_Token], Ints, Ints, Ints, Ints]:
         """Tokens, the lengths and places of the lexicon's names, its marks and the tagger's."""
         described = list(map(self._token, tokens))
-        _, keys, roles, capitals, scores, _ = zip(*described, strict=True)
+        _, keys, roles, capitals, _, scores, _ = zip(*described, strict=True)
         words, search_roles = np.array(keys, np.uint64), np.array(roles, np.int32)
         if _TYPE in keys:  # "diabetes, type 2"
             search_roles[:-1][(words[1:] == _TYPE) & (words[:-1] == 0)] = names.WORD
@@ -243,7 +250,11 @@ class _Document:
     def _name(self, at: int) -> Name | None:
         kind = KINDS[self.lexicon.kinds[self.found[at]]]
         # Chemistry has a name for nearly any word: lead, base, male, same.
-        if kind == "drug" and not self.tags[at] and self.length[at] == 1:
+        if (
+            kind == "drug"
+            and self.length[at] == 1
+            and not (self.tags[at] or self.described[at].exotic)
+        ):
             return None
         return Name(int(self.lexicon.keys[self.found[at]]), kind)
 

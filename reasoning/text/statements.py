@@ -58,6 +58,8 @@ def read_statement(pieces: list[Piece], context: Context) -> Clause:
             context.barring or "|" in roles[: split.start()] and "N" not in roles[: split.start()]
         )
         return join("agree" if loose else "all", [read_statement(half, context) for half in halves])
+    if roles.endswith(":N"):  # "Pregnant: no"
+        return negate(read_statement(pieces[:-2], context._replace(barring=True)))
     if negation := re.search("[NV]", roles):
         return _negation(pieces, negation.start(), context)
     return _list(pieces, roles, context)
@@ -247,14 +249,22 @@ def _member(pieces: list[Piece], roles: str, context: Context) -> Clause:
         return unread(pieces, context.text)
     clause = join("all", parts)
     stray = re.search(r"(?<![E:-])n|!(?!E)|E[p-]+E|EE|Ep+[HC]|EP", roles)
+    # A "non-breast cancer" is a cancer.
+    partly = "!E" in roles and " " in _term(pieces[roles.index("!E") + 1], context).name
     if ("E" in roles or "L" in roles) and (
-        _OBLIQUE.search(roles) or (stray and stray[0][0] in "n!")
+        _OBLIQUE.search(roles) or partly or (stray and stray[0][0] in "n!")
     ):
         return undecidable(clause, unread(pieces, context.text))
     if "?" in roles:  # "suspected" is met by a diagnosis, and by less
         clause = join("any", [clause, UNREAD._replace(name="suspected")])
     if words := [piece for piece in pieces if piece.role not in _UNDERSTOOD] or (stray and pieces):
-        return join("all", [clause, unread(words, context.text)])
+        narrowed = join("all", [clause, unread(words, context.text)])
+        if len(words) == 1 and clause.operator == "term" and "wE" in roles:
+            # A record may have the qualifier too, in the same words.
+            phrase = context.text[words[0].start : clause.end]
+            whole = clause._replace(name=phrase, key=name_key(phrase), start=words[0].start)
+            return join("any", [whole, narrowed])
+        return narrowed
     return clause
 
 

@@ -50,6 +50,9 @@ class Tagger:
         total: Floats = self._weights[rows].sum(axis=0)
         return total
 
+    def knows(self, token: str) -> bool:
+        return word_features(token)[0] in self._rows
+
     def scores(self, token: str) -> bytes:
         return self._sum(word_features(token)).tobytes()
 

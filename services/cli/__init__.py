@@ -13,6 +13,7 @@ import typer
 import medkin
 from medkin.services.cli import (
     concepts,
+    curation,
     demo,
     learning,
     output,
@@ -22,6 +23,7 @@ from medkin.services.cli import (
     serving,
     sources,
     sparql,
+    trials,
 )
 from medkin.services.cli.options import Format, settings
 
@@ -40,7 +42,9 @@ for module in (
     concepts,
     patients,
     learning,
+    trials,
     reasoning,
+    curation,
     sparql,
 ):
     app.add_typer(module.app)

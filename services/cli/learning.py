@@ -10,6 +10,7 @@ from medkin.results import plain
 from medkin.services.cli.options import Format, Vocabulary, settings, workspace
 from medkin.services.cli.output import Brief
 from medkin.services.cli.patients import PANEL, Cohort, limits
+from medkin.services.cli.trials import Model, Xi
 
 app = typer.Typer()
 
@@ -124,7 +125,17 @@ def predict(
 
 @app.command(rich_help_panel=PANEL)
 def evaluate(
-    label: Label,
+    label: Annotated[str | None, typer.Option(help="The column to predict.")] = None,
+    qrels: Annotated[Path | None, typer.Option(help="Judged trials, to evaluate matching.")] = None,
+    notes: Annotated[Path | None, typer.Option(help="The qrels' topics, if not loaded.")] = None,
+    method: Annotated[list[str] | None, typer.Option(help="Of matching. Default: hybrid.")] = None,
+    k: Annotated[int, typer.Option("-k", help="The rank for P@K and nDCG.")] = 10,
+    relevant: Annotated[
+        int | None, typer.Option(help="The least relevant grade. Default: the highest.")
+    ] = None,
+    least_judged: Annotated[int, typer.Option(help="The judged trials that a topic needs.")] = 1,
+    xi: Xi = 0.6,
+    model: Model = None,
     cohort: Cohort = None,
     group: Group = None,
     measure: Annotated[
@@ -139,7 +150,21 @@ def evaluate(
     sample: Annotated[int, typer.Option(help="At most this many patients, at random.")] = 10_000,
     vocabulary: Vocabulary = None,
 ) -> object:
-    """Compare measures and models on a labelled cohort, as both papers do."""
+    """Compare measures and models on a labelled cohort, or rankings of trials on qrels."""
+    if qrels and not label:
+        return workspace().evaluate_matching(
+            qrels,
+            notes=notes,
+            cohort=limits(cohort),
+            methods=method or ["hybrid"],
+            k=k,
+            relevant=relevant,
+            least_judged=least_judged,
+            xi=xi,
+            model=model,
+        )
+    if qrels or not label:
+        raise medkin.InputError("Give either --label for a cohort, or --qrels for trial matching.")
     result = workspace().evaluate(
         label,
         cohort=limits(cohort),

@@ -10,6 +10,7 @@ from medkin.results import plain
 from medkin.services.cli.options import Vocabulary, workspace
 from medkin.services.cli.output import Brief
 from medkin.services.cli.patients import Cohort, limits
+from medkin.services.cli.trials import Xi
 
 if TYPE_CHECKING:
     from medkin.loading import SourceInfo
@@ -64,16 +65,23 @@ def info() -> object:
 def export(
     path: Annotated[Path, typer.Argument(help="The suffix names the format: .ttl, .nt, .rdf, ...")],
     patients: Annotated[bool, typer.Option("--patients", help="Include patients.")] = False,
+    trials: Annotated[bool, typer.Option("--trials", help="Write trials' vectors.")] = False,
     cohort: Cohort = None,
     encoding: Annotated[
-        str, typer.Option(help="Of patient vectors: binary, ancestors, augmented or ic.")
+        str,
+        typer.Option(help="Of patient vectors: binary, ancestors, augmented, ic or trial-terms."),
     ] = "binary",
     vocabulary: Vocabulary = None,
+    xi: Xi = 0.6,
 ) -> object:
     """Write the graph as RDF, or vectors as .npz or .parquet."""
     if path.suffix.lower() in (".npz", ".parquet"):
-        if not patients:
-            raise InputError("Say whose vectors to write, such as --patients.")
+        if patients == trials:
+            raise InputError("Say whose vectors to write: either --patients or --trials.")
+        if trials:
+            return workspace().export_trial_vectors(path)
+        if encoding == "trial-terms":
+            return workspace().export_matching_vectors(path, cohort=limits(cohort), xi=xi)
         return workspace().export_patient_vectors(
             path, cohort=limits(cohort), encoding=encoding, vocabulary=vocabulary
         )

@@ -22,11 +22,13 @@ from medkin.services.fhir import routes as fhir
 from medkin.services.http import (
     browsing,
     concepts,
+    curation,
     learning,
     patients,
     reasoning,
     safekeeping,
     sparql,
+    trials,
     uploads,
     workbench,
 )
@@ -44,7 +46,9 @@ ROUTERS = (
     concepts.router,
     patients.router,
     learning.router,
+    trials.router,
     reasoning.router,
+    curation.router,
     fhir.router,
     sparql.router,
     safekeeping.router,
