@@ -120,12 +120,12 @@ def _without_copies(parts: Sequence[Terminology]) -> list[Terminology]:
 
 def _note_rival_releases(vocabularies: pl.DataFrame, remarks: list[str]) -> None:
     releases = vocabularies.filter(role="whole").select("vocabulary", "version").drop_nulls()
-    for (name,), rows in (
-        releases.unique().sort(pl.all()).group_by("vocabulary", maintain_order=True)
-    ):
+    releases = releases.unique().sort(pl.all())
+    for (name,), rows in releases.group_by("vocabulary", maintain_order=True):
         if len(rows) > 1:
+            versions = ", ".join(rows["version"])
             remarks.append(
-                f"{name}: files of different versions were combined ({', '.join(rows['version'])}). "
+                f"{name}: files of different versions were combined ({versions}). "
                 "If they are releases and not modules, load only one."
             )
 

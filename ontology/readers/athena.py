@@ -89,11 +89,6 @@ def read(files: list[File]) -> Terminology:
     return release
 
 
-def prefix_for(vocabulary_id: str) -> str:
-    """The prefix of an OMOP vocabulary's codes."""
-    return as_prefix(vocabulary_id)
-
-
 def _cells(sheet: Sheet, **columns: str) -> Cells:
     """Athena's own files have tabs and no quoting. Exports from a database are quoted."""
     quoted = sheet.separator != "\t" or sheet.file.head.removeprefix(b"\xef\xbb\xbf")[:1] == b'"'
@@ -119,7 +114,7 @@ def _concepts(sheet: Sheet) -> pl.DataFrame:
         code="concept_code",
         invalid="invalid_reason",
     )
-    vocabulary = each_distinct(cells.required("vocabulary"), prefix_for)
+    vocabulary = each_distinct(cells.required("vocabulary"), as_prefix)
     # Concepts that OMOP itself made all have this text for a code.
     code = cells["code"].replace("OMOP generated", None).fill_null(cells["omop"])
     ids = vocabulary + ":" + code
@@ -136,7 +131,7 @@ def _vocabularies(concepts: pl.DataFrame, sheets: list[Sheet]) -> pl.DataFrame:
         cells = _cells(
             sheet, id="vocabulary_id", title="vocabulary_name", version="vocabulary_version"
         )
-        about |= {prefix_for(row[1]): row[2:] for row in cells.frame.drop_nulls("id").iter_rows()}
+        about |= {as_prefix(row[1]): row[2:] for row in cells.frame.drop_nulls("id").iter_rows()}
     rows = [(x, *about.get(x, (x, None)), "copy") for x in sorted(concepts["vocabulary"].unique())]
     schema = dict.fromkeys(["vocabulary", "title", "version", "role"], pl.String)
     return pl.DataFrame(rows, schema, orient="row")

@@ -13,7 +13,7 @@ from medkin.ontology.files import File
 from medkin.ontology.identifiers import tidy
 from medkin.ontology.readers.common import Classification, lines, refuse
 from medkin.ontology.readers.icd10cm import packaged_tabular
-from medkin.ontology.readers.icd_chapters import DIAGNOSES, PCS_SECTIONS, PROCEDURES
+from medkin.ontology.readers.icd_chapters import BLOCKS, DIAGNOSES, PCS_SECTIONS, PROCEDURES
 from medkin.ontology.tables import Terminology
 
 KIND = "icd-codes"
@@ -136,14 +136,16 @@ def _range_of(category: str, ranges: Iterable[str]) -> str | None:
 
 
 def _icd9(codes: Classification, titles: Titles) -> None:
-    chapters = DIAGNOSES if codes.prefix == "ICD9CM" else PROCEDURES
+    chapters, blocks = (DIAGNOSES, BLOCKS) if codes.prefix == "ICD9CM" else (PROCEDURES, {})
 
     def parent_of(code: str) -> str | None:
         if "." in code:
             return code[:-1].rstrip(".")
-        return None if code in chapters else _range_of(code, chapters)
+        if code in blocks:
+            return _range_of(code.partition("-")[0], chapters)
+        return None if code in chapters else _range_of(code, [*blocks, *chapters])
 
-    _grow(codes, titles, parent_of, chapters)
+    _grow(codes, titles, parent_of, chapters | blocks)
 
 
 def _icd10pcs(codes: Classification, titles: Titles) -> None:

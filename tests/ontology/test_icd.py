@@ -3,6 +3,7 @@ from terminologies import current, is_a, labels, lineage, load, read, rows
 
 from medkin.ontology.errors import FileError
 from medkin.ontology.packaged import PACKAGED
+from medkin.ontology.readers.icd_chapters import BLOCKS
 
 
 @pytest.fixture(scope="module")
@@ -67,9 +68,11 @@ def test_icd9():
     leaves = [code.partition(":")[0] for code in labels(found) if code not in parents]
     assert (leaves.count("ICD9CM"), leaves.count("ICD9PROC")) == (14_567, 3882)
     assert len(labels(found)) - len(is_a(found)) == 19 + 18
-    assert lineage(found, "ICD9CM:250.00") == ["250.0", "250", "240-279"]
-    assert lineage(found, "ICD9CM:E880.9") == ["E880", "E000-E999"]
-    assert lineage(found, "ICD9CM:V45.81") == ["V45.8", "V45", "V01-V91"]
+    assert lineage(found, "ICD9CM:250.00") == ["250.0", "250", "249-259", "240-279"]
+    assert lineage(found, "ICD9CM:E880.9") == ["E880", "E880-E888", "E000-E999"]
+    assert lineage(found, "ICD9CM:V45.81") == ["V45.8", "V45", "V40-V49", "V01-V91"]
+    assert lineage(found, "ICD9CM:042") == ["001-139"]
+    assert {f"ICD9CM:{end}" for span in BLOCKS for end in span.split("-")} <= set(labels(found))
     assert lineage(found, "ICD9PROC:54.91") == ["54.9", "54", "42-54"]
     assert labels(found)["ICD9CM:386.00"] == "Ménière's disease, unspecified"
     assert labels(found)["ICD9CM:001"] == "Codes 001 (Cholera ...)"

@@ -63,6 +63,11 @@ def test_undeclared_parents_are_added_and_retired_ones_are_left():
     assert merged.skipped == {"is-a relationships of retired concepts": 1}
 
 
+def test_two_releases_of_one_vocabulary_are_reported():
+    (remark,) = merge([of_vocabulary("HP", version=year) for year in ("2025", "2024")]).remarks
+    assert "(2024, 2025)" in remark
+
+
 def test_nothing_merges_to_nothing():
     assert not any(map(len, merge([Terminology()]).tables().values()))
 

@@ -153,11 +153,13 @@ def test_other_syntaxes_give_the_same_ontology(data, syntax):
     obo, other = current("go.obo", text), current(f"go.{syntax}", written.getvalue())
     assert labels(other) == labels(obo)
     for table, columns in {
-        # fastobo's JSON does not say which terms are obsolete.
+        # fastobo's JSON has no synonyms or obsolete marks, and misspells relations' IRIs.
         "concepts": ("vocabulary", "id", "iri", "label" if syntax == "json" else "active"),
-        "relations": ("subject", "predicate", "object"),
+        "relations": ("subject", "object", "group" if syntax == "json" else "predicate"),
     }.items():
         assert rows(getattr(other, table), *columns) == rows(getattr(obo, table), *columns)
+    if syntax == "json":
+        return
     exact = [rows(each.terms.filter(kind="synonym"), "concept", "text") for each in (obo, other)]
     assert exact[1] == {(c, text.strip()) for c, text in exact[0] if text != labels(obo)[c]}
     if syntax == "owx":

@@ -152,13 +152,17 @@ def test_owl_xml():
     assert axiom == "SubClassOf(<#Cat> ObjectMinCardinality(4 <#leg>))"
 
 
-def test_obo_graphs_marks_obsolete_terms():
+def test_obo_graphs_metadata():
     successor = {"pred": f"{NAMESPACES['obo']}IAO_0100001", "val": "EX:2"}
     meta = {"deprecated": True, "basicPropertyValues": [successor]}
+    meta["synonyms"] = [{"pred": f"has{x}Synonym", "val": x} for x in ("Exact", "Broad")]
+    meta |= {"definition": {"val": "Defined."}, "xrefs": [{"val": "MSH:D1"}]}
     graphs = {"graphs": [{"nodes": [{"id": "EX:1", "type": "CLASS", "meta": meta}]}]}
     found = read("a.json", json.dumps(graphs))
     assert rows(found.concepts, "id", "active") == {("EX:1", False)}
-    assert maps(found) == {("EX:1", "replaced-by", "EX:2")}
+    assert maps(found) == {("EX:1", "replaced-by", "EX:2"), ("EX:1", "xref", "MESH:D1")}
+    kinds = {("Exact", "synonym"), ("Broad", "broad"), ("Defined.", "definition")}
+    assert rows(found.terms, "text", "kind") == kinds
 
 
 def test_a_definition_with_a_lost_restriction_is_not_sufficient():
