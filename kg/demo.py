@@ -61,7 +61,8 @@ def _patient(rng: random.Random, spec: dict[str, Any], diagnosis: str) -> Iterat
         if rng.random() < 0.75:
             yield "conditions", _entry("ICD10CM", code, seen, None) | {"status": "refuted"}
 
-    present, absent = [], []
+    present: list[str] = []
+    absent = []
     for place, (code, label, share) in enumerate(disease["findings"]):
         if rng.random() < share or (not present and place == len(disease["findings"]) - 1):
             present.append(label.lower())
@@ -85,7 +86,7 @@ def _patient(rng: random.Random, spec: dict[str, Any], diagnosis: str) -> Iterat
         f"{age}-year-old {person[sex]} with {diagnosis}.",
         f"Findings: {', '.join(present[:4])}.",
         *(f"No {label}." for label in absent[:2]),
-        *([f"Takes {' and '.join(taken)}."] if taken else []),
+        *([f"Takes {', '.join(taken)}."] if taken else []),
     ]
     yield "notes", {"date": seen, "text": f"Synthetic note. {' '.join(sentences)}"}
 

@@ -54,6 +54,20 @@ class Cells:
         self.refuse(column, self[column].is_null(), "is empty. Fill it in, or remove the row.")
         return self[column]
 
+    def ids(self, column: str) -> pl.Series:
+        """A column that identifies each row's patient or trial."""
+        written = self.required(column).unique()
+        faults = {
+            r"^\d[.,]\d+E\+\d+$": "was rounded by a spreadsheet. Export the ids again, as text.",
+            r"(?i)^(grand |sub)?totals?\b": "starts a row of totals. Remove the row.",
+        }
+        for shape, cause in faults.items():
+            if written.str.contains(shape).any():
+                self.refuse(column, self[column].str.contains(shape), cause)
+        if written.str.contains(r"^-?\d+\.0$").all():  # as pandas saves whole numbers
+            return self[column].str.strip_suffix(".0")
+        return self[column]
+
     def stated(self, column: str) -> pl.Series:
         """The column, with marks such as NA made null."""
         cell = pl.col(column)
@@ -62,7 +76,8 @@ class Cells:
 
     def choices(self, column: str, meanings: Mapping[str, object], expected: str) -> pl.Series:
         """Each cell's meaning, looked up in lower case."""
-        words = self[column].str.to_lowercase().str.replace_all(r"[\s_-]+", " ")
+        words = self[column].str.normalize("NFKC").str.to_lowercase()
+        words = words.str.replace_all(r"[\s_-]+", " ").str.strip_suffix(".")
         known = words.is_in(list(meanings))
         self.refuse(column, ~known & self.stated(column).is_not_null(), f"is not {expected}.")
         return words.replace_strict(meanings, default=None)
@@ -84,7 +99,8 @@ class Cells:
 
     def _spelt_numbers(self, column: str) -> pl.Series:
         written = self[column].drop_nulls().unique()
-        text = written.str.replace("−", "-").str.replace_all(r"(\d)[\s'’](\d{3})\b", "$1$2")
+        text = written.str.replace_many(list("０１２３４５６７８９．，−"), list("0123456789.,-"))
+        text = text.str.replace_all(r"(\d)[\s'’](\d{3})\b", "$1$2")
         text = text.str.replace_all(r"(\d)[\s'’](\d{3})\b", "$1$2")  # matches cannot overlap
         point, comma = (
             text.set(~text.str.contains(shape), None)

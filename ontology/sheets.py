@@ -25,6 +25,8 @@ from medkin.ontology.files import File
 SEPARATORS = ",\t;|"
 MAX_TITLE_ROWS = 30
 _WORKBOOKS = (".xlsx", ".xls")
+_JSON = (".json", ".jsonl", ".ndjson")
+_MARKUP = rb"(\xef\xbb\xbf)?\s*(<|\{|\[\s*\{)"
 
 
 def fold(header: str) -> str:
@@ -51,6 +53,8 @@ class Sheet:
 
     def column(self, names: str) -> str | None:
         """The header, as written, of the column with one of these names."""
+        if names in self.headers:
+            return names
         found = {fold(header): header for header in self.headers if header}
         return next((found[name] for name in map(fold, names.split("|")) if name in found), None)
 
@@ -63,9 +67,9 @@ class Sheet:
         `quotes=False` is for formats in which a quotation mark is an ordinary character.
         """
         headers = {key: found for key, names in columns.items() if (found := self.column(names))}
-        folded = list(map(fold, self.headers))
+        lowered = [header.lower() for header in self.headers]
         for header in headers.values():
-            if folded.count(fold(header)) > 1 and fold(header):
+            if lowered.count(header.lower()) > 1:
                 raise FileError(self, f"two columns are named {header!r}. Rename one.", self.line)
         places = {key: self.headers.index(header) for key, header in headers.items()}
         rows = self._rows(sorted({*places.values()}) or [0], quotes)
@@ -138,7 +142,7 @@ def _possible_headers(file: File) -> Iterator[list[_Header]]:
     elif file.head.startswith(b"PAR1"):
         with _unreadable(file), file.opener() as stream:
             yield [(_trimmed(pl.read_parquet_schema(stream)), 0, None, None)]
-    elif b"\0" not in file.head and not re.match(rb"(\xef\xbb\xbf)?\s*(<|\{|\[\s*\{)", file.head):
+    elif file.suffix not in _JSON and not re.match(_MARKUP, file.head):
         text = file.head.decode("utf-8-sig", "replace")
         yield [row for each in SEPARATORS for row in islice(_top_rows(text, each), MAX_TITLE_ROWS)]
 

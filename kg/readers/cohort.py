@@ -87,7 +87,7 @@ def complete(
     patients = pl.concat([described, strangers], how="diagonal")
     patients = patients.join(last, "id", how="left", maintain_order="left")
     if shifted or ((last["date"] > date.today()).mean() or 0) > 0.5:  # type: ignore[operator]
-        patients = patients.with_columns(as_of=pl.coalesce("date", "died"))
+        patients = patients.with_columns(as_of=pl.coalesce("as_of", "date", "died"))
         records.remarks.append(
             "The dates are shifted, so ages and time windows count from each patient's last record."
         )
@@ -100,6 +100,7 @@ def complete(
     records.patients = conform(Records.schemas()["patients"], patients)
     records.attributes = records.attributes.unique(maintain_order=True)
     records.skipped = +records.skipped
+    records.remarks = list(dict.fromkeys(records.remarks))
     return records
 
 

@@ -28,7 +28,7 @@ NOTE = "note_text|note|text|clinical_note|notes|clinical_notes|report|report_tex
 DETAILS = {
     "system": "system|code_system|coding_system|vocabulary|vocabulary_id|terminology|ontology|"
     "code_type|icd_version",
-    "display": "display|description|code_description|concept_name|code_name|long_title",
+    "display": "display|description|code_description|concept_name|code_name|long_title|text",
     "kind": "kind|domain|domain_id",
     "end": "end|end_date|stop|stop_date|resolved_date|resolution_date|abatement_date",
     "status": "status|clinical_status",
@@ -53,7 +53,7 @@ KINDS = {
     "disease|comorbidity|comorbidities",
 }
 _ASSERTIONS = {
-    "absent": "excluded|absent|negated|negative|refuted|ruledout",
+    "absent": "excluded|absent|negated|negative(?!symptom)|refuted|ruledout",
     "family": "familyhistory(?:of)?|familyhx",
     "uncertain": "suspected|possible|differential",
 }
@@ -111,18 +111,21 @@ def _meaning(meanings: dict[str, str], word: str) -> str | None:
 
 def kind_named(name: str) -> str | None:
     """The kind of entry that a table's name, such as lab_results, stands for."""
-    words = _words(name)
+    words = re.sub(r"\btest\b(?! results)", "", _words(name))  # test.csv is train.csv's partner
     return next((k for k, names in KINDS.items() if re.search(rf"\b({names})s?\b", words)), None)
 
 
 def assertion_named(name: str) -> str | None:
-    return next((key for key, words in _ASSERTIONS.items() if re.search(words, fold(name))), None)
+    """What a name such as family_history says of its entries. triple_negative says nothing."""
+    column = codes(name)
+    return column.assertion if column else _meaning(_ASSERTIONS, fold(name))
 
 
 _PRIVATE = re.compile(
     r"\b((sur|fore|nick|first|last|full|given|family|middle|maiden|patient|user|pt|f|l)?names?|"
     r"initials|\w*address\w*|addr|street|city|town|county|zip|zipcode|postcode|postal|post code|"
-    r"birth ?place|place of birth|latitude|longitude|\w*phone\w*|tel|fax|e ?mail\w*|kin|guardian|"
+    r"birth ?place|place of birth|latitude|longitude|"
+    r"(tele|cell)?phone(s|number)?|tel|fax|e ?mail\w*|kin|guardian|"
     r"ssn|social security|passport|licen[cs]e|mrn|medical record|iban|nino|bsn|cpr n\w+|"
     r"(nhs|national|insurance|medicare|medicaid|policy|member|account|tax|hospital|health card|"
     r"mobile|cell|contact|personal) ?(number|num|no|nr)|(national|tax|insurance|member) ?id|"

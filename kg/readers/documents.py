@@ -39,6 +39,8 @@ def visit(file: File, action: Callable[[Node], None]) -> None:
             except ShapeError as error:
                 cause = f"in item {number}, {error}" if listed else str(error)
                 raise FileError(file, f"{cause} Correct it, or export it again.", line) from None
+            except RecursionError:
+                raise FileError(file, "nests too deeply to be a record.", line) from None
 
 
 def _documents(file: File) -> Iterator[tuple[int | None, Any]]:

@@ -29,9 +29,11 @@ NOT_PRESENT = ["error", "family", "absent", "uncertain"]  # the earlier outweigh
 _NO = [*(word for word, yes in YES_NO.items() if not yes), *_STATES["absent"].split("|")]
 _KIND_OF_SYSTEM = {
     "LOINC": "lab",
+    **dict.fromkeys(("HP", "MONDO", "OMIM", "ORPHA", "ICD10", "ICD10CM", "ICD9CM"), "condition"),
     **dict.fromkeys(("RXNORM", "NDC", "ATC"), "drug"),
     **dict.fromkeys(("CPT", "ICD10PCS", "ICD9PROC"), "procedure"),
 }
+_PREFIX = r"^([A-Za-z][\w-]*):"
 _CODE = r"[^\s,]*\d[^\s,]*"
 
 
@@ -102,12 +104,12 @@ def facts(rows: pl.DataFrame, written: pl.Series, column: Codes, table: str) -> 
     rows = rows.drop_nulls("code")
 
     # Kind and system are settled once for each distinct spelling.
-    named = column.kind or kind_named(table)
-    prefix = pl.col("code").str.extract(r"^([A-Za-z][\w-]*):") if not named else pl.lit("")
-    rows = rows.with_columns(pl.col("system", "kind").fill_null(""), prefix=prefix.fill_null(""))
+    codes = rows["code"].unique()
+    prefix = pl.col("code").replace_strict(codes, codes.str.extract(_PREFIX).fill_null(""))
+    rows = rows.with_columns(pl.col("system", "kind").fill_null(""), prefix=prefix.cast(pl.String))
     keys = ["system", "kind", "prefix"]
     meanings = [
-        (*key, *_meaning(key[0] or column.system, kind_named(key[1]) or named, key[2]))
+        (*key, *_meaning(key[0] or column.system, kind_named(key[1]) or column.kind, key[2], table))
         for key in rows.select(keys).unique().rows()
     ]
     schema = dict.fromkeys([*keys, "known_system", "known_kind"], pl.String)
@@ -116,8 +118,9 @@ def facts(rows: pl.DataFrame, written: pl.Series, column: Codes, table: str) -> 
     kind, denied = pl.lit("condition"), pl.col("text").str.to_lowercase().is_in(_NO)
     if "value" in rows.columns:
         denied |= pl.col("value") == 0
-        # 0 and 1 beside a code say no and yes.
-        kind = pl.when(~pl.col("value").is_in([0.0, 1.0])).then(pl.lit("lab")).otherwise(kind)
+        # With nothing but 0 and 1, the values say no and yes.
+        if "unit" in rows.columns or not rows["value"].is_in([0.0, 1.0]).all():
+            kind = pl.when(pl.col("value").is_not_null()).then(pl.lit("lab")).otherwise(kind)
     rows = rows.with_columns(system="known_system", kind=pl.col("known_kind").fill_null(kind))
     return rows.with_columns(
         assertion=pl.coalesce(
@@ -128,15 +131,21 @@ def facts(rows: pl.DataFrame, written: pl.Series, column: Codes, table: str) -> 
     )
 
 
-def _meaning(system: str | None, kind: str | None, prefix: str) -> tuple[str | None, str | None]:
-    kind = kind or _KIND_OF_SYSTEM.get(prefix_of(system or prefix) or "")
+def _meaning(
+    system: str | None, kind: str | None, prefix: str, table: str
+) -> tuple[str | None, str | None]:
+    """A row's system and kind. A drug's code in a table of allergies is still an allergy."""
+    named, usual = kind_named(table), _KIND_OF_SYSTEM.get(prefix_of(system or prefix) or "")
+    kind = kind or (named if named in ("allergy", "procedure") else usual or named)
     versions = {"9": "ICD9CM", "10": "ICD10PCS" if kind == "procedure" else "ICD10CM"}
     return system and vocabulary(versions.get(system, system), kind or ""), kind
 
 
 def _split(cell: str, *, labels: bool) -> list[str]:
     """The codes in a cell. A comma may also belong to a label, or be a decimal mark."""
-    if re.fullmatch(r"\[.*\]", cell):  # a list as Python or JSON writes it
+    if not re.search(r"[\s,;|\[]", cell):
+        pieces = [cell]
+    elif re.fullmatch(r"\[.*\]", cell):  # a list as Python or JSON writes it
         quoted = re.findall(r"""'([^']*)'|"([^"]*)\"""", cell)
         pieces = [a or b for a, b in quoted] or cell[1:-1].split(",")
     elif re.fullmatch(r"(https?|urn):\S+|[A-Za-z]?\d{1,3},\d{1,2}|\d,\d+[eE]\+?\d+", cell):
@@ -150,5 +159,6 @@ def _split(cell: str, *, labels: bool) -> list[str]:
                 pieces += re.split(r"[\s,]+", piece)
             else:
                 pieces += piece.split(",") if labels else [piece]
-    pieces = [piece.strip() for piece in pieces]
+    # No vocabulary has 22298006.0, which is how pandas saves a long number.
+    pieces = [re.sub(r"^(\d{5,})\.0$", r"\1", piece.strip()) for piece in pieces]
     return [p for p in pieces if p == "Na" or (p and p.lower() not in MISSING)]  # Na is sodium

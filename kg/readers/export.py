@@ -14,6 +14,8 @@ from medkin.ontology.errors import FileError
 from medkin.ontology.files import File
 from medkin.ontology.sheets import Sheet, peek
 
+_WHOLE = re.compile(r"(id|version|ndc|iserror)$", re.IGNORECASE)
+
 
 class Export:
     """The tables of one schema among some files. A table may come in several parts."""
@@ -52,13 +54,18 @@ class Export:
         parts = []
         for sheet in self.tables[table]:
             # Athena's own tables are tab-separated and have no quoting.
-            quotes = not (table == "concept" and sheet.separator == "\t")
+            quotes = (
+                not (table == "concept" and sheet.separator == "\t") or sheet.file.head[:1] == b'"'
+            )
             cells = sheet.read(quotes=quotes, **columns)
             cell = pl.col(list(cells.headers))
             frame = cells.frame.with_columns(pl.when(~cell.is_in(["NULL", "\\N"])).then(cell))
-            parts.append(replace(cells, frame=frame))
+            # pandas saves a column of whole numbers as 9.0 once one of them is missing.
+            whole = [key for key, header in cells.headers.items() if _WHOLE.search(header)]
+            frame = frame.with_columns(pl.col(whole).str.strip_suffix(".0"))
             if "patient" in columns:
-                parts[-1].required("patient")
+                frame = frame.with_columns(replace(cells, frame=frame).ids("patient"))
+            parts.append(replace(cells, frame=frame))
         return parts
 
     def frame(

@@ -37,22 +37,24 @@ def read(files: list[File]) -> Records:
     _each_resource(files, links.learn)
 
     def add(place: int, resource: Node, url: str | None) -> None:
-        kind = text(resource, "resourceType")
+        kind = text(resource, "resourceType") or "an object without a resourceType"
+        for inner in texts(resource, "contained.resourceType"):
+            rows.skipped[f"contained {inner} is not read"] += inner != "Medication"
         if place in links.outdated:
-            rows.skipped[f"older or repeated copy of a {kind}"] += 1
+            rows.skipped[f"older or repeated {kind}"] += 1
         elif kind == "Patient":
             _patient(rows, links, resource, url)
         elif kind in fhir_facts.READERS or kind in fhir_notes.TYPES:
             if not (patient := links.patient_of(resource)):
                 rows.skipped[f"{kind} that names no patient"] += 1
             elif kind in fhir_notes.TYPES:
-                fhir_notes.add(rows, patient, resource, links.identifying.get(patient, []))
+                fhir_notes.add(rows, kind, patient, resource, links.identifying.get(patient, []))
             else:
-                fhir_facts.add(rows, links, patient, resource)
+                fhir_facts.add(rows, links, patient, resource | {"resourceType": kind})
         elif kind in ("Encounter", "Medication"):
             rows.skipped[f"{kind} is read only for what refers to it"] += 1
         else:
-            rows.skipped[f"{kind or 'an object without a resourceType'} is not read"] += 1
+            rows.skipped[f"{kind} is not read"] += 1
 
     _each_resource(files, add)
     visits: list[tuple[str, date]] = [

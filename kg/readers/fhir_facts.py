@@ -21,12 +21,14 @@ _MIMIC = {
     "mimic-d-items": "MIMIC",
     "mimic-microbiology-test": "MIMIC",
 }
+# A hospital's own formulary code says less than the drug's name.
+_NO_CODES = ("NullFlavor", "absent-reason", "mimic-medication-formulary-drug-cd")
 _ASSERTIONS = {
     "entered-in-error": "error",
     **dict.fromkeys(("refuted", "not-done", "not-taken", "cancelled", "declined"), "absent"),
     **dict.fromkeys(("unconfirmed", "provisional", "differential", "presumed"), "uncertain"),
     **dict.fromkeys(("draft", "intended", "preparation", "registered"), "uncertain"),
-    **dict.fromkeys(("proposal", "option"), "uncertain"),
+    **dict.fromkeys(("proposal", "plan", "option"), "uncertain"),
 }
 _STATUSES = {
     **dict.fromkeys(("active", "recurrence", "relapse", "in-progress"), "active"),
@@ -82,7 +84,7 @@ def _coding(concept: Node, kind: str) -> dict[str, Any] | None:
     codings = []
     for coding in nodes(concept, "coding"):
         url = text(coding, "system") or ""
-        if (code := text(coding, "code")) and not url.endswith(("NullFlavor", "absent-reason")):
+        if (code := text(coding, "code")) and not url.endswith(_NO_CODES):
             system = _MIMIC.get(url.rpartition("/")[2]) or vocabulary(url, kind)
             codings.append((None if url.endswith("medication-name") else system or None, code))
     display = text(concept, "text|coding.display")
@@ -162,7 +164,8 @@ def _observation(resource: Node, links: Links) -> Iterator[Entry]:
             result["assertion"] = "absent"
         elif part.get("dataAbsentReason"):
             result["assertion"] = "uncertain"
-        yield concept, {"kind": "condition" if coding.get("system") == "HP" else kind, **result}
+        is_sign = coding.get("system") == "HP" or (is_finding and "valueBoolean" in part)
+        yield concept, {"kind": "condition" if is_sign else kind, **result}
 
 
 def _result(part: Node) -> dict[str, Any]:

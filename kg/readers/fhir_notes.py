@@ -15,8 +15,7 @@ _DATE = "context.period.start|date|effectiveDateTime|effectivePeriod.start|issue
 _EPONYM = r"(?i:(?:['’]s)?[ -](?:disease|syndrome|palsy|lymphoma|sarcoma|sign|blood cell))"
 
 
-def add(rows: Rows, patient: str, resource: Node, identifying: list[str]) -> None:
-    kind = resource["resourceType"]
+def add(rows: Rows, kind: str, patient: str, resource: Node, identifying: list[str]) -> None:
     for status in (text(resource, "status"), text(resource, "docStatus")):
         if status in ("superseded", "entered-in-error", "cancelled"):
             rows.skipped[f"{kind} that is {status}"] += 1

@@ -177,7 +177,7 @@ def _facts(
         high="range_high",
         **ids,
     ).with_columns(
-        pl.col(*ids).str.strip_suffix(".0").replace("0", None),
+        pl.col(*ids).replace("0", None),
         kind=pl.lit(_EVENTS[event]),
         assertion=pl.lit("present"),
     )
@@ -229,7 +229,9 @@ def _results(rows: pl.DataFrame, concepts: pl.DataFrame) -> pl.DataFrame:
     family = standard.is_in([*_FAMILY_HISTORY, _NO_FAMILY_HISTORY])
     about = (standard.is_in([*_FAMILY_HISTORY, *_HISTORY]) & answer.is_not_null()).fill_null(False)
     denied = answer.is_in(_NO) | pl.col("text").str.to_lowercase().is_in(["no", "absent", "false"])
-    bound = pl.col("operator").replace_strict(_OPERATORS, default=None) + pl.col("value").cast(str)
+    bound = pl.col("operator").replace_strict(_OPERATORS, default=None) + pl.col("value").cast(
+        pl.String
+    ).str.strip_suffix(".0")
     units = concepts["id"], concepts["code"]
     return rows.with_columns(
         pl.when(~about).then(pl.col("source", "written")),

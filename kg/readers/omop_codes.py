@@ -5,6 +5,7 @@ import re
 import polars as pl
 
 from medkin.ontology.identifiers import SYSTEMS, curie, is_rounded_sctid, prefix_of
+from medkin.ontology.tables import Schema
 
 # Athena numbered these vocabularies in one block each. An undotted code could be another system's.
 _ICD9CM_IDS = range(44_819_000, 44_838_000)
@@ -13,7 +14,12 @@ _LOCAL_IDS = 2_000_000_000  # from here on, a site's own concepts
 
 _ICD10 = r"[A-Z]\d[0-9A-Z](\.?[0-9A-Z]{1,4})?"
 _KEYS = ["standard", "source", "written"]
-_CODED = {"system": pl.String, "code": pl.String, "also": pl.List(pl.String), "display": pl.String}
+_CODED: Schema = {
+    "system": pl.String,
+    "code": pl.String,
+    "also": pl.List(pl.String),
+    "display": pl.String,
+}
 
 
 def coded(rows: pl.DataFrame, concepts: pl.DataFrame, kind: str) -> pl.DataFrame:
@@ -47,7 +53,7 @@ def coded(rows: pl.DataFrame, concepts: pl.DataFrame, kind: str) -> pl.DataFrame
         found.append(
             (standard, source, written, system, code, also, entries[0][2] if entries else worded)
         )
-    schema = dict.fromkeys(_KEYS, pl.String) | _CODED
+    schema = {**dict.fromkeys(_KEYS, pl.String), **_CODED}
     codes = pl.DataFrame(found, schema, orient="row")
     return rows.join(codes, _KEYS, how="left", nulls_equal=True, maintain_order="left")
 

@@ -69,14 +69,14 @@ def _document(rows: Rows, seen: dict[str, int], document: Node) -> None:
             raise ShapeError(f"two different phenopackets have the id {patient!r}.")
 
 
-def _camel_case(value: Any, depth: int = 0) -> Any:
+def _camel_case(value: Any) -> Any:
     """Protobuf also writes JSON with the schema's own field names."""
-    if depth > 50 or not isinstance(value, dict | list):
+    if not isinstance(value, dict | list):
         return value
     if isinstance(value, list):
-        return [_camel_case(each, depth + 1) for each in value]
+        return [_camel_case(each) for each in value]
     return {
-        re.sub(r"_(\w)", lambda letter: letter[1].upper(), key): _camel_case(each, depth + 1)
+        re.sub(r"_(\w)", lambda letter: letter[1].upper(), key): _camel_case(each)
         for key, each in value.items()
     }
 
@@ -86,10 +86,13 @@ def _person(rows: Rows, patient: str, packet: Node, document: Node) -> None:
     age = text(subject, _AGE)
     if age and years(age) is None:
         raise ShapeError(f"the age {age[:40]!r} is not an ISO 8601 duration, such as P6Y2M.")
+    sex = (text(subject, "sex") or "UNKNOWN_SEX").upper()
+    if sex not in (*_SEXES, "UNKNOWN_SEX", "UNKNOWN", "0"):
+        raise ShapeError(f"the sex {sex[:40]!r} is not FEMALE, MALE, OTHER_SEX or UNKNOWN_SEX.")
     rows.add(
         "patients",
         id=patient,
-        sex=_SEXES.get((text(subject, "sex") or "").upper()),
+        sex=_SEXES.get(sex),
         age=years(age) if age else None,
         born=day(subject, "dateOfBirth"),
         dead=_DEAD.get((text(subject, "vitalStatus.status") or "").upper()),
@@ -100,11 +103,11 @@ def _person(rows: Rows, patient: str, packet: Node, document: Node) -> None:
         required(disease, "term.id") for disease in diseases if not flag(disease, "excluded")
     ]
     # A label has one value: the interpreted diagnosis, else the first disease.
-    for place, disease in enumerate(dict.fromkeys(to_curie(each) or each for each in diagnoses)):
+    for place, code in enumerate(dict.fromkeys(to_curie(each) or each for each in diagnoses)):
         if place:
-            _fact(rows, patient, "condition", {"id": disease})
+            _fact(rows, patient, "condition", {"id": code})
         else:
-            rows.attribute(patient, "diagnosis", disease)
+            rows.attribute(patient, "diagnosis", code)
     for disease in diseases:
         if flag(disease, "excluded"):
             _fact(rows, patient, "condition", first(disease, "term"), assertion="absent")

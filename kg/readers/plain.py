@@ -12,6 +12,7 @@ from medkin.kg.readers.documents import Node, mentions, required, text, visit
 from medkin.kg.readers.people import OLDEST, ages, sexes
 from medkin.kg.records import Records
 from medkin.ontology.cells import MISSING, YES_NO, Cells
+from medkin.ontology.errors import FileError
 from medkin.ontology.files import File
 from medkin.ontology.identifiers import prefix_of
 from medkin.ontology.sheets import Sheet, fold, peek, require, worksheets
@@ -19,6 +20,8 @@ from medkin.ontology.sheets import Sheet, fold, peek, require, worksheets
 KIND = "patients"
 
 _CONTACT = r"^([^@\s]+@[^@\s]+\.\w+|\d{3}-\d\d-\d{4}|\+\d[\d ()-]{8,}|\(?\d{3}\)?[ -]\d{3}-\d{4})$"
+_FULL_NAME = r"^\p{Lu}\p{Ll}+,?( \p{Lu}\.?)? \p{Lu}[\p{Ll}'-]\p{L}+$"
+_NUMBERED = r"^(Patient|Case|Subject|Proband|Participant|Family) "
 _CURIES = r"^[A-Za-z]\w*:[\w.-]+([\s,;|]+[A-Za-z]\w*:[\w.-]+)+$"
 
 
@@ -40,16 +43,49 @@ def _is_about_patients(sheet: Sheet) -> bool:
 
 
 def read(files: list[File]) -> Records:
-    parts = []
+    parts: list[tuple[object, Records]] = []
+    remarks = []
     for file in files:
         if _holds_notes(file):
-            parts.append(_json_notes(file))
+            parts.append((file, _json_notes(file)))
             continue
         sheets = require(file, ANY_ID)
-        parts += map(_table, sheets)
+        parts += [(sheet, _table(sheet)) for sheet in sheets]
         others = [name for name in worksheets(file) if name not in {s.worksheet for s in sheets}]
-        parts += [Records(remarks=[f"{file}: sheet {name} has no patient ids."]) for name in others]
-    return complete(Records.concat(parts))
+        remarks += [f"{file}: sheet {name} has no patient ids, and is not read." for name in others]
+    _check_same_people(parts)
+    # Where tables share a column's name, the table that is only about patients decides.
+    tables = sorted(
+        (part for _, part in parts), key=lambda part: len(part.facts) + len(part.notes) > 0
+    )
+    records = complete(Records.concat([*tables, Records(remarks=remarks)]))
+    kept = records.attributes.unique(["patient", "name"], keep="first", maintain_order=True)
+    if others_values := records.attributes.height - kept.height:
+        records.skipped["second value of a column that two tables have"] = others_values
+    records.attributes = kept
+    return records
+
+
+def _check_same_people(parts: list[tuple[object, Records]]) -> None:
+    """Two hospitals' tables in one folder must not merge because their ids agree."""
+    people = pl.concat(
+        part.patients.select(
+            "id", "sex", "born", table=place, age=pl.when(not len(part.facts)).then("age")
+        )
+        for place, (_, part) in enumerate(parts)
+    )
+    for column, name in {"sex": "sex", "born": "birth date", "age": "age"}.items():
+        stated = people.drop_nulls(column).with_columns(
+            pl.col(column, "table").first().over("id").name.prefix("first_")
+        )
+        for row in (
+            stated.filter(pl.col(column) != pl.col(f"first_{column}")).head(1).rows(named=True)
+        ):
+            raise FileError(
+                parts[row["table"]][0],
+                f"patient {row['id']!r} has another {name} in {parts[row['first_table']][0]}. "
+                "If they are different people, load each table on its own, with --name.",
+            )
 
 
 def _json_notes(file: File) -> Records:
@@ -73,8 +109,7 @@ def _table(sheet: Sheet) -> Records:
     id_header = sheet.column(ANY_ID)
     private = [h for h in sheet.headers if h != id_header and columns.is_private(h)]
     free = {f"#{n}": h for n, h in enumerate(sheet.headers) if h and h not in (id_header, *private)}
-    cells = sheet.read(patient=ANY_ID, **free)
-    _check_ids(cells)
+    cells = _with_ids(sheet.read(quotes=True, patient=ANY_ID, **free))
     key_of = {header: key for key, header in free.items()}
 
     def take(names: dict[str, str]) -> None:
@@ -109,12 +144,11 @@ def _table(sheet: Sheet) -> Records:
     return Records.concat([records, _people(sheet, cells, free, bool(coded or len(records.notes)))])
 
 
-def _check_ids(cells: Cells) -> None:
-    ids = cells.required("patient")
-    cause = "was rounded by a spreadsheet. Export the ids again, as text."
-    cells.refuse("patient", ids.str.contains(r"^\d[.,]\d+E\+\d+$"), cause)
-    cause = "starts a row of totals, not a patient. Remove the row."
-    cells.refuse("patient", ids.str.contains(r"(?i)^(grand |sub)?totals?\b"), cause)
+def _with_ids(cells: Cells) -> Cells:
+    ids = cells.ids("patient")
+    named = ids.head(1000).str.contains(_FULL_NAME) & ~ids.head(1000).str.contains(_NUMBERED)
+    cells.refuse("patient", named, "looks like a name, and names are not stored. Give ids instead.")
+    return replace(cells, frame=cells.frame.with_columns(ids))
 
 
 def _is_label(header: str) -> bool:

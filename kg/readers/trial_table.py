@@ -44,7 +44,6 @@ def read(files: list[File]) -> Records:
 
 def _table(sheet: Sheet) -> Records:
     cells = sheet.read(quotes=True, **_COLUMNS)
-    cells.required("id")
     if "updated" not in cells.headers:
         again = cells.frame.select(
             ~pl.col("id").is_first_distinct() & pl.struct(*_COLUMNS).is_first_distinct()
@@ -58,6 +57,7 @@ def _table(sheet: Sheet) -> Records:
     ]
     entry = pl.element().str.strip_chars()
     frame = cells.frame.with_columns(
+        cells.ids("id"),
         pl.col("conditions", "interventions", "keywords")
         .fill_null("")
         .str.extract_all(r"[^|;\n]*[^|;\s]")
