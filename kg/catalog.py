@@ -101,6 +101,9 @@ class Catalog:
             reading = self._curie(written if self.home(written) else f"{self.prefix(head)}:{tail}")
             if reading.outcome != "unresolved":
                 return reading
+            # `written` has 7054 as 705.4, but the dot belongs where the lost zero puts it.
+            if restored := self.with_zeros(f"{self.prefix(head)}:{code.rpartition(':')[2]}"):
+                return self._one_of(restored, "restored")
             home = self.vocabularies.get(self.prefix(head))
             # A name in place of the code, or a name with a colon in it.
             named = self._named(tail, [home]) if home else self._named(code, self._among(within))
