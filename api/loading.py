@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from medkin.kg.cohorts import Cohort, cohorts
+from medkin.kg.edit_layer import lapses
 from medkin.kg.generation import Draft, Generation, Source
 from medkin.kg.head import FORMAT
 from medkin.kg.inferences import inference_remarks
@@ -108,7 +109,7 @@ def load(
     with ws.write() as draft:
         origins = with_companions([origin_of(os.fspath(p)) for p in given], draft.manifest.sources)
         added = _add(draft, list(take_in(origins, kind, draft.scratch)), name, replace, system)
-    return Rows(_source_info(ws.current(), source) for source in added)
+    return _loaded(ws.current(), added)
 
 
 def upload(
@@ -148,7 +149,17 @@ def upload(
                 copy.writelines([content] if isinstance(content, bytes) else content)
         read = take_in_together(Path(folder), origins, kind, draft.scratch)
         added = _add(draft, list(read), name, replace, system)
-    return Rows(_source_info(ws.current(), source) for source in added)
+    return _loaded(ws.current(), added)
+
+
+def _loaded(generation: Generation, added: list[Source]) -> Rows[SourceInfo]:
+    of_concepts = any(source.vocabularies or "mappings" in source.rows for source in added)
+    lapsed = [str(each) for each in lapses(generation) if of_concepts and not each.holds]
+    if len(lapsed) > _EXAMPLES:
+        lapsed[_EXAMPLES:] = [
+            f"{len(lapsed) - _EXAMPLES:,} more edits no longer apply: see `medkin history`."
+        ]
+    return Rows((_source_info(generation, source) for source in added), lapsed)
 
 
 def _add(

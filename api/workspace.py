@@ -11,6 +11,7 @@ from medkin import (
     concepts,
     constraints,
     demo,
+    diffing,
     editing,
     evaluation,
     explanation,
@@ -25,6 +26,7 @@ from medkin import (
     patient_similarity,
     patient_vectors,
     prediction,
+    publishing,
     querying,
     saved_measures,
     trial_evaluation,
@@ -103,6 +105,9 @@ class Workspace(Storage):
     history = editing.history
     check = checking.check
     rules = checking.rules
+    diff = diffing.diff
+    export_ontology = publishing.export_ontology
+    export_patch = publishing.export_patch
 
     sparql = querying.sparql
     sparql_document = querying.sparql_document

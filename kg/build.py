@@ -1,5 +1,7 @@
 """The steps that derive a generation from its sources. Each may read the parts before it."""
 
+from collections.abc import Callable
+
 from medkin.kg.bridge import derive_links
 from medkin.kg.cohorts import derive_cohorts
 from medkin.kg.concept_graph import derive_concept_graph
@@ -12,12 +14,17 @@ from medkin.kg.patient_graph import derive_recorded_codes
 from medkin.kg.trials import derive_trials
 from medkin.kg.vocabularies import derive_releases
 
-STEPS = (
+Steps = tuple[Callable[[Draft], None], ...]
+
+ONTOLOGY_STEPS: Steps = (
     derive_releases,
     derive_links,
     derive_edits,
     derive_inferences,
     derive_concept_graph,
+)
+STEPS: Steps = (
+    *ONTOLOGY_STEPS,
     derive_cohorts,
     erase_departed,
     derive_recorded_codes,
@@ -26,8 +33,8 @@ STEPS = (
 )
 
 
-def build(draft: Draft) -> None:
+def build(draft: Draft, steps: Steps = STEPS) -> None:
     draft.manifest.parts = {}
     draft.cache.clear()
-    for step in STEPS:
+    for step in steps:
         step(draft)

@@ -106,7 +106,7 @@ def concept_quads(
     spell = speller(every)
     ends = {end: spell(tables.relations[end]) for end in ("subject", "predicate", "object")}
     relations = tables.relations.with_columns(**ends)
-    target = pl.coalesce(rdf.iri("object"), _concrete(pl.col("value")))
+    target = pl.coalesce(rdf.iri("object"), concrete(pl.col("value")))
     yield rdf.quads(relations, rdf.iri("subject"), rdf.iri("predicate"), target)
 
 
@@ -228,7 +228,7 @@ def _predicate(column: str, names: dict[str, str]) -> pl.Expr:
     return pl.col(column).replace_strict({key: f"<{to_iri(name)}>" for key, name in names.items()})
 
 
-def _concrete(value: pl.Expr) -> pl.Expr:
+def concrete(value: pl.Expr) -> pl.Expr:
     number = value.str.extract(r"^#([+-]?[\d.]+)$")
     quoted = value.str.strip_prefix('"').str.strip_suffix('"')
     return pl.coalesce(rdf.typed(number, "decimal"), rdf.text(quoted))

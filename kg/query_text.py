@@ -16,7 +16,7 @@ MAX_LENGTH = 1_000_000
 MAX_NESTING = 100
 MAX_OPERATORS = 2_000
 
-_TOKEN = re.compile(
+TOKEN = re.compile(
     r'''(?P<quoted>"""(?:\\.|[^\\])*?"""|"(?:\\.|[^"\\\n])*"'''
     r"""|'''(?:\\.|[^\\])*?'''|'(?:\\.|[^'\\\n])*')"""
     r"""|(?P<iri><(?:[^<>"{}|^`\\\x00-\x20]|\\[uU])*>)"""
@@ -59,7 +59,7 @@ def rewrite(query: str, values: Mapping[str, str], expand: Callable[[str], str])
             )
         return text
 
-    rewritten = _TOKEN.sub(replace, query)
+    rewritten = TOKEN.sub(replace, query)
     if unused:
         raise InputError(f"The query has no parameter {', '.join(sorted(unused))}.")
     return rewritten
@@ -107,7 +107,7 @@ def refuse_service(query: str, prefixes: dict[str, str], base: str | None = None
         ox.Store().query(_SERVICE.sub(respell, query), base_iri=base, prefixes=known)
     except SyntaxError as error:
         if any(
-            t.lastgroup in ("word", "name") and _SERVICE.match(t[0]) for t in _TOKEN.finditer(query)
+            t.lastgroup in ("word", "name") and _SERVICE.match(t[0]) for t in TOKEN.finditer(query)
         ):
             raise InputError(
                 "SERVICE is refused, unless its endpoint is a full IRI on a host that "

@@ -43,6 +43,7 @@ def run_query(
     default_graphs: Sequence[str] = (),
     named_graphs: Sequence[str] = (),
     base: str | None = None,
+    store: ox.Store | None = None,
 ) -> Answer:
     """A lazy answer, which must be read on this thread. `values` are terms in SPARQL syntax."""
     known, loaded = prefixes(generation), vocabularies(generation)
@@ -68,7 +69,7 @@ def run_query(
             dataset["default_graph"] = [ox.NamedNode(graph) for graph in default_graphs]
             dataset["named_graphs"] = [ox.NamedNode(graph) for graph in named_graphs]
         custom = {ox.NamedNode(to_iri(name)): function for name, function in functions.items()}
-        return open_store(generation).query(
+        return (open_store(generation) if store is None else store).query(
             text, base_iri=base, prefixes=known, custom_functions=custom, **dataset
         )
     except SyntaxError as error:

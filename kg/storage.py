@@ -39,6 +39,12 @@ class Storage:
         view.__dict__ = self.__dict__ | {"caller": caller, "wrote": False}
         return view
 
+    def viewing(self, generation: Generation) -> Self:
+        """A view that answers from `generation`, which may be a draft."""
+        view = self.on_behalf_of(self.caller)
+        view._seen = generation
+        return view
+
     def current(self) -> Generation:
         """The latest generation. Hold on to it for the length of one answer."""
         if self._seen:

@@ -26,7 +26,7 @@ _PROPERTY_AXIOMS = {
     "holds_over_chain": "SubObjectPropertyOf(ObjectPropertyChain({1} {2}) {0})",
     "equivalent_to_chain": "SubObjectPropertyOf(ObjectPropertyChain({1} {2}) {0})",
 }
-_CHARACTERISTICS = {
+CHARACTERISTICS = {
     "is_transitive": "Transitive",
     "is_reflexive": "Reflexive",
     "is_symmetric": "Symmetric",
@@ -156,8 +156,8 @@ def _property_axioms(clauses: pl.DataFrame, names: Names) -> Iterator[tuple[str,
         if not (subject := names.predicate(name)):
             continue
         identifiers = [name, *_parsed(value)[0]]
-        if tag in _CHARACTERISTICS and identifiers[1:] == ["true"]:
-            yield subject, f"{_CHARACTERISTICS[tag]}ObjectProperty(<{names.iri(name)}>)"
+        if tag in CHARACTERISTICS and identifiers[1:] == ["true"]:
+            yield subject, f"{CHARACTERISTICS[tag]}ObjectProperty(<{names.iri(name)}>)"
         elif tag == "name":  # a property has no row of its own to hold it
             label = re.sub(r'["\\]', "", value.partition(" !")[0])
             yield subject, f'AnnotationAssertion(<{_LABEL}> <{names.iri(name)}> "{label}")'

@@ -74,7 +74,7 @@ def export(
     vocabulary: Vocabulary = None,
     xi: Xi = 0.6,
 ) -> object:
-    """Write the graph as RDF, or vectors as .npz or .parquet."""
+    """Write the graph as RDF, an ontology as .owl or .obo, edits as .kgcl, or vectors."""
     if path.suffix.lower() in (".npz", ".parquet"):
         if patients == trials:
             raise InputError("Say whose vectors to write: either --patients or --trials.")
@@ -87,6 +87,10 @@ def export(
         )
     if cohort:
         raise InputError("--cohort limits patient vectors only, in a .npz or .parquet file.")
+    if path.suffix.lower() in (".kgcl", ".patch"):
+        return workspace().export_patch(path)
+    if path.suffix.lower() in (".owl", ".obo") and not patients:
+        return workspace().export_ontology(path, vocabulary)
     return workspace().export_rdf(path, patients=patients)
 
 
