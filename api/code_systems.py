@@ -15,7 +15,6 @@ from medkin.kg.storage import Storage
 from medkin.kg.vocabularies import Vocabulary
 from medkin.ontology import identifiers
 from medkin.ontology.errors import NotFoundError
-from medkin.ontology.tables import IS_A
 from medkin.reasoning.ecl import aliases
 from medkin.reasoning.ecl.filters import by_description
 from medkin.reasoning.ecl.tree import Filter, Search, UnsupportedError
@@ -172,16 +171,20 @@ class CodeSystem:
 
     def attributes(self, number: int) -> Iterator[tuple[Coding, Coding | str]]:
         """Each attribute's type, and its concept or its value as RF2 writes it."""
-        id = self._vocabulary.ids[number]
-        rows = self._vocabulary.table("relations").filter(pl.col("predicate") != IS_A, subject=id)
-        distinct = rows.select("predicate", "object", "value").unique(maintain_order=True)
-        for type, target, value in distinct.collect().iter_rows():
-            yield self._coding(type), self._coding(target) if target else value
+        index = self._index.attributes
+        rows = np.flatnonzero(index.subject == number)
+        rows = rows[index.group[rows] >= 0]
+        types = index.types[np.searchsorted(index.starts, rows, "right") - 1]
+        said = zip(types.tolist(), index.object[rows].tolist(), index.value[rows], strict=True)
+        for type, target, value in dict.fromkeys(said):
+            yield self._end(type), self._end(target) if target >= 0 else value
 
     def members(self, refset: str) -> pl.DataFrame | None:
         return self._index.members.get(f"{self.name}:{refset}")
 
-    def _coding(self, id: str) -> Coding:
+    def _end(self, number: int) -> Coding:
+        outside = number - len(self)
+        id = self._index.attributes.outsiders[outside] if outside >= 0 else self._index.ids[number]
         return Coding(self.url, code_of(id, self.name), catalog(self._generation).label(id))
 
 

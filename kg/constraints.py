@@ -1,16 +1,19 @@
 """ECL over a generation's vocabularies."""
 
 import re
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 
 import polars as pl
 
 from medkin.kg.catalog import Catalog, catalog
+from medkin.kg.folders import ensure
 from medkin.kg.generation import Generation
 from medkin.kg.vocabularies import Vocabulary
 from medkin.ontology.errors import NotFoundError
 from medkin.ontology.identifiers import to_curie
 from medkin.ontology.readers.obo_logic import property_name
+from medkin.reasoning.ecl.attributes import FRAMES, Attributes, index_attributes
 from medkin.reasoning.ecl.evaluation import Evaluation
 from medkin.reasoning.ecl.parser import parse
 from medkin.reasoning.ecl.substrate import Substrate
@@ -22,10 +25,24 @@ _SCTID = re.compile(r"[1-9][0-9]{5,17}")
 def substrate(vocabulary: Vocabulary) -> Substrate:
     if "ecl" not in vocabulary.cache:
         vocabulary.cache["ecl"] = Substrate(
-            vocabulary.concepts, vocabulary.hierarchy, vocabulary.table
+            vocabulary.concepts,
+            vocabulary.hierarchy,
+            vocabulary.table,
+            partial(_attributes, vocabulary),
         )
     found: Substrate = vocabulary.cache["ecl"]
     return found
+
+
+def _attributes(vocabulary: Vocabulary) -> Attributes:
+    """Kept on disk, so that only the first process to need them pays for them."""
+
+    def write(folder: Path) -> None:
+        for name, frame in index_attributes(vocabulary.concepts, vocabulary.table).items():
+            frame.write_ipc(folder / f"{name}.arrow")
+
+    folder = ensure(vocabulary.folder / "attributes", write)
+    return Attributes({name: pl.read_ipc(folder / f"{name}.arrow") for name in FRAMES})
 
 
 def select(

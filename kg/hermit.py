@@ -15,6 +15,9 @@ from medkin.reasoning.el.coverage import logical_axioms
 from medkin.reasoning.el.taxonomy import Taxonomy, Unsupported, classify
 
 _RESULT = re.compile(r"^(?:SubClassOf|EquivalentClasses)\(.*\)$", re.MULTILINE)
+# HermiT tries other syntaxes on a text that it cannot parse, and may then find it empty.
+_WITNESS = "<urn:medkin:witness>"
+_WITNESS_AXIOM = f"SubClassOf({_WITNESS} <urn:medkin:witness:parent>)"
 
 
 class Hermit:
@@ -51,7 +54,7 @@ class Hermit:
         kept = "\n".join(axiom for axiom in axioms if not axiom.startswith("Import("))
         with TemporaryDirectory() as folder:
             path = Path(folder, "ontology.ofn")
-            path.write_text(f"Ontology(<urn:medkin:ontology>\n{kept}\n)\n", "utf-8")
+            path.write_text(f"Ontology(\n{kept}\n{_WITNESS_AXIOM}\n)\n", "utf-8")
             main = "org.semanticweb.HermiT.cli.CommandLine"
             try:
                 run = subprocess.run(
@@ -68,7 +71,8 @@ class Hermit:
                 ) from None
         if "InconsistentOntologyException" in run.stderr:
             return [f"SubClassOf(<{THING}> <{NOTHING}>)"]
-        if run.returncode or "It all went pear-shaped" in run.stderr:
+        if run.returncode or _WITNESS not in run.stdout:
             cause = " ".join(run.stderr.partition("\n\tat ")[0].split())
             raise InputError(f"HermiT could not classify the ontology: {cause[:500]}")
-        return _RESULT.findall(run.stdout)
+        found = (re.sub(r"<urn:medkin:witness[:a-z]*>", "", a) for a in _RESULT.findall(run.stdout))
+        return [axiom for axiom in found if axiom.count("<") > 1]

@@ -61,8 +61,10 @@ class Evaluation:
             case t.Related(operator, operand) if operator[:2] in ("<<", ">>"):
                 return self._named(operand)
             case t.Compound(operator, operands):
-                combine = {"OR": set.union, "AND": set.intersection, "MINUS": set.difference}
-                return reduce(combine[operator], map(self._named, operands))
+                first, *rest = map(self._named, operands)
+                if operator == "MINUS":
+                    return first.difference(*rest)
+                return first.union(*rest) if operator == "OR" else first.intersection(*rest)
         return set()
 
     def _alternatives(self, operands: Iterable[t.Constraint]) -> Iterable[Mask]:
@@ -159,16 +161,15 @@ class Evaluation:
             return fits if attribute.operator == "=" else ~fits & (ends >= 0)
         if attribute.reverse:
             raise t.UnsupportedError("a reverse attribute with a concrete value")
-        is_number = isinstance(value, float)
-        column = (
-            pl.Series(attributes.number[rows]).fill_nan(None)
-            if is_number
-            else attributes.text[rows]
-        )
-        test = filters.compared(
-            pl.lit(column), attribute.operator, attribute.values, self.ids, exact=True
-        )
-        return pl.select(test.fill_null(False)).to_series().to_numpy()
+        written = pl.col("value")
+        is_number = written.str.starts_with("#")
+        if isinstance(value, float):
+            column = pl.when(is_number).then(written.str.slice(1))
+        else:
+            column = pl.when(~is_number).then(written.str.strip_prefix('"').str.strip_suffix('"'))
+        test = filters.compared(column, attribute.operator, attribute.values, self.ids, exact=True)
+        fitting = attributes.value[rows].to_frame().select(test.fill_null(False)).to_series()
+        return np.asarray(fitting, bool)
 
 
 def _within(cardinality: t.Cardinality, owners: Ints, count: int) -> Mask:

@@ -47,14 +47,14 @@ _MEMBER_COLUMNS = ("moduleid", "effectivetime", "active", "referencedcomponentid
 def by_concept(substrate: Substrate, found: Mask, block: Sequence[t.Filter], ids: Ids) -> Mask:
     tests = [_test(_COLUMNS[each.name], each, ids) for each in block]
     fits = substrate.concepts.select(pl.all_horizontal(tests).fill_null(False)).to_series()
-    return found & fits.to_numpy()
+    return found & np.asarray(fits, bool)
 
 
 def by_description(substrate: Substrate, found: Mask, block: Sequence[t.Filter], ids: Ids) -> Mask:
     """The concepts that have one description that passes every filter of the block."""
     names = {each.name for each in block}
-    rows = substrate.descriptions
-    rows = rows.lazy().filter(pl.Series(found[rows["number"].to_numpy()]))
+    terms = substrate.descriptions
+    rows = terms.lazy().filter(pl.Series(found[terms["number"].to_numpy()]))
     if "active" not in names:
         rows = rows.filter("active")
     if "typeid" not in names:  # only SNOMED CT counts a definition as a description
@@ -140,7 +140,7 @@ def compared(
             case t.Search():
                 return _search(column, value)
             case str() | t.Dialect():
-                return column == value
+                return column.eq(value)
         return _as_id(column).is_in(ids(value).implode())
 
     if all(isinstance(value, t.Concept) for value in values):

@@ -146,7 +146,7 @@ class _Parser(Cursor):
 
     def members(self) -> t.Members:
         self.step()
-        fields = []
+        fields: list[str] = []
         if self.take(r"\["):
             while not fields or self.take(","):
                 fields.append(self.need(r"[a-z]+|\*", "a field's name")[0].lower())

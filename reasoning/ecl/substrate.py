@@ -2,43 +2,32 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from medkin.ontology.tables import IS_A
+from medkin.reasoning.ecl.attributes import Attributes, Table
 from medkin.reasoning.hierarchy import Hierarchy
-from medkin.reasoning.kernels import Floats, Ints, Lists, Mask, kernel
+from medkin.reasoning.kernels import Ints, Lists, Mask, kernel
 
 SNOMED_ROOT = "SCTID:138875005"
-SNOMED_IS_A = "SCTID:116680003"
-
-
-class Attributes(NamedTuple):
-    """Relationships in the order of their types. Numbers past the concepts' are `outsiders`."""
-
-    outsiders: pl.Series  # the ids of types and values that have no concept row
-    types: Ints
-    starts: Ints  # of each type's rows
-    subject: Ints
-    object: Ints  # -1 for a concrete value
-    number: Floats
-    text: pl.Series
-    group: Ints  # an ungrouped attribute is a group of its own, and is-a is in none (-1)
-    group_subject: Ints
 
 
 class Substrate:
     """A set of concepts is a mask over the rows of `concepts`, which are in the order of ids."""
 
     def __init__(
-        self, concepts: pl.DataFrame, hierarchy: Hierarchy, table: Callable[[str], pl.LazyFrame]
+        self,
+        concepts: pl.DataFrame,
+        hierarchy: Hierarchy,
+        table: Table,
+        attributes: Callable[[], Attributes],
     ) -> None:
         self.concepts = concepts
         self.ids = concepts["id"]
         self.hierarchy = hierarchy
         self._table = table
+        self._attributes = attributes
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -69,41 +58,7 @@ class Substrate:
 
     @cached_property
     def attributes(self) -> Attributes:
-        is_a = pl.col("predicate") == IS_A
-        rows = self._table("relations").select("subject", "predicate", "object", "value", "group")
-        is_snomed = len(self) and self.ids[0].startswith("SCTID:")
-        named = pl.col("predicate").replace(IS_A, SNOMED_IS_A if is_snomed else IS_A)
-        rows = self._numbered(rows.with_columns(named, is_a=is_a), "subject", "subject")
-        table = rows.collect()
-        ends = pl.concat([table["predicate"].unique(), table["object"].drop_nulls().unique()])
-        outsiders = ends.filter(~ends.is_in(self.ids.implode())).unique().sort()
-        numbers = pl.concat([self.ids, outsiders.alias("id")]).to_frame().with_row_index()
-        for end in ("predicate", "object"):
-            table = table.join(numbers, left_on=end, right_on="id", how="left")
-            table = table.with_columns(pl.col("index").cast(pl.Int32).alias(end)).drop("index")
-        table = table.sort("predicate", "subject")
-
-        subject, stated = table["subject"].to_numpy(), table["group"].fill_null(0).to_numpy()
-        own = np.where(stated > 0, stated, -np.arange(1, len(table) + 1)) & 0xFFFFFFFF
-        grouped = ~table["is_a"].to_numpy()
-        keys, inverse = np.unique(
-            (subject.astype(np.int64) << 32 | own)[grouped], return_inverse=True
-        )
-        group = np.full(len(table), -1, np.int32)
-        group[grouped] = inverse
-        types, starts = np.unique(table["predicate"].to_numpy(), return_index=True)
-        value = table["value"]
-        return Attributes(
-            outsiders,
-            types,
-            np.append(starts, len(table)),
-            subject,
-            table["object"].fill_null(-1).to_numpy(),
-            value.str.extract("^#(.*)").cast(pl.Float64, strict=False).to_numpy(),
-            value.set(value.str.starts_with("#"), None).str.strip_prefix('"').str.strip_suffix('"'),
-            group,
-            keys >> 32,
-        )
+        return self._attributes()
 
     @cached_property
     def descriptions(self) -> pl.DataFrame:
@@ -112,7 +67,8 @@ class Substrate:
         labels = self.concepts.lazy().filter(pl.col("component").is_null())
         labels = labels.select(concept="id", text="label", kind=pl.lit("full-name"), active=True)
         every = pl.concat([terms, labels], how="diagonal")
-        return self._numbered(every, "concept", "number").collect()
+        numbers = self.concepts.lazy().select(concept="id").with_row_index("number")
+        return every.join(numbers, on="concept").drop("concept").collect().rechunk()
 
     @cached_property
     def dialects(self) -> pl.DataFrame:
@@ -126,11 +82,6 @@ class Substrate:
         return {
             str(key[0]): part for key, part in rows.partition_by("refset", as_dict=True).items()
         }
-
-    def _numbered(self, rows: pl.LazyFrame, column: str, name: str) -> pl.LazyFrame:
-        numbers = self.concepts.lazy().select("id").with_row_index()
-        joined = rows.join(numbers, left_on=column, right_on="id")
-        return joined.with_columns(pl.col("index").cast(pl.Int32).alias(name)).drop("index")
 
 
 @kernel

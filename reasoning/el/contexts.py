@@ -69,11 +69,6 @@ def _visit(rules: Rules, state: State, context: int) -> int:
     if known == 0:
         top = _push(mark, tick, todo, top, context)
         top = _push(mark, tick, todo, top, rules.top)
-        for role in rules.reflexive:
-            link = _link(state, role, context)
-            if link == 0:
-                return LINKS
-            top = _push(mark, tick, todo, top, concepts + link)
     revisited, watched, settled = top if known else 0, 0, True
 
     while top:
@@ -106,7 +101,8 @@ def _visit(rules: Rules, state: State, context: int) -> int:
                 for at in range(rules.told.starts[fact], rules.told.starts[fact + 1]):
                     top = _push(mark, tick, todo, top, rules.told.items[at])
                 if whole and rules.role[fact] >= 0:
-                    link = _link(state, rules.role[fact], rules.successor[fact])
+                    target = rules.successor[fact] if rules.successor[fact] >= 0 else context
+                    link = _link(state, rules.role[fact], target)
                     if link == 0:
                         return LINKS
                     top = _push(mark, tick, todo, top, concepts + link)
@@ -152,7 +148,7 @@ def _push(mark: Ints, tick: int, todo: Ints, top: int, entry: int) -> int:
 def _link(state: State, role: int, target: int) -> int:
     """The link's number, or 0 if there is no room for it."""
     links = state.links
-    link = state.contexts[target, FIRST_LINK]
+    link: int = state.contexts[target, FIRST_LINK]
     while link and links[link, ROLE] != role:
         link = links[link, NEXT_LINK]
     if link == 0 and state.used[LINKS] < len(links):

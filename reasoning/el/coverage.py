@@ -5,12 +5,14 @@ import numpy as np
 from medkin.ontology.functional import Document
 from medkin.ontology.functional_grammar import (
     DATA_PROPERTY,
+    DATATYPE,
     KEYWORD,
     KIND,
     OBJECT_PROPERTY,
     kinds,
 )
 from medkin.ontology.identifiers import NAMESPACES
+from medkin.reasoning.el.values import DATATYPES
 from medkin.reasoning.kernels import Ints, Lists, kernel
 
 LEFT, RIGHT = 1, 2  # an expression on the left has to be derived, and one on the right taken apart
@@ -29,9 +31,11 @@ _AXIOM_SIDES = {
     "ObjectPropertyDomain": (0, RIGHT),
     "ObjectPropertyRange": (0, RIGHT),
     "DataPropertyDomain": (0, RIGHT),
+    "DataPropertyRange": (0, RIGHT),
 }
 _COVERED = kinds(
     """ObjectIntersectionOf ObjectSomeValuesFrom ObjectHasValue ObjectOneOf DataHasValue
+    ObjectHasSelf DataSomeValuesFrom DataIntersectionOf DataPropertyRange
     ObjectPropertyChain SubClassOf EquivalentClasses DisjointClasses SubObjectPropertyOf
     EquivalentObjectProperties ObjectPropertyDomain ObjectPropertyRange ReflexiveObjectProperty
     TransitiveObjectProperty SubDataPropertyOf EquivalentDataProperties DataPropertyDomain
@@ -50,13 +54,15 @@ def logical_axioms(document: Document) -> Ints:
 
 
 def sides(kind: Ints, arguments: Lists) -> Ints:
-    table = np.zeros((256, 2), np.uint8)
+    table = np.zeros((256, 2), np.int8)
     for keyword, pair in _AXIOM_SIDES.items():
         table[KIND[keyword]] = pair
     return _pass_down(kind, arguments, table)
 
 
-def beyond_el(document: Document, arguments: Lists, side: Ints, moved: Ints) -> dict[int, str]:
+def beyond_el(
+    document: Document, arguments: Lists, side: Ints, doubtful: list[int]
+) -> dict[int, str]:
     """The axioms that are not fully covered, with the construct at fault in each."""
     kind = document.nodes.kind
     covered = np.ones(256, bool)
@@ -65,10 +71,12 @@ def beyond_el(document: Document, arguments: Lists, side: Ints, moved: Ints) -> 
     at_fault = ~covered[kind]
     nominals = document.of_kind(KIND["ObjectOneOf"])
     at_fault[nominals] = (side[nominals] & RIGHT != 0) | (arguments.take(nominals).sizes() > 1)
-    at_fault[moved] = True
+    at_fault[doubtful] = True
     properties = document.of_kind(OBJECT_PROPERTY, DATA_PROPERTY)
     names = dict(zip(properties.tolist(), document.names(properties), strict=True))
     built_in = {n: name for n, name in names.items() if name.startswith(NAMESPACES["owl"])}
+    datatypes = document.of_kind(DATATYPE).tolist()
+    built_in |= {n: iri for n in datatypes if (iri := document.name(n)) not in DATATYPES}
     at_fault[list(built_in)] = True
     culprit = _pass_up(arguments, at_fault)
 
@@ -79,7 +87,7 @@ def beyond_el(document: Document, arguments: Lists, side: Ints, moved: Ints) -> 
         if node not in built_in:
             found[axiom] = KEYWORD[int(kind[node])]
             continue
-        name = built_in[node].replace(NAMESPACES["owl"], "owl:")
+        name = built_in[node].replace(NAMESPACES["owl"], "owl:").replace(NAMESPACES["xsd"], "xsd:")
         is_inclusion = kind[axiom] in kinds("SubObjectPropertyOf SubDataPropertyOf")
         if not (is_inclusion and name.startswith("owl:top") and arguments.of(axiom)[1] == node):
             found[axiom] = name
@@ -88,7 +96,7 @@ def beyond_el(document: Document, arguments: Lists, side: Ints, moved: Ints) -> 
 
 @kernel
 def _pass_down(kind: Ints, arguments: Lists, table: Ints) -> Ints:
-    side = np.zeros(len(kind), np.uint8)
+    side = np.zeros(len(kind), np.int8)
     for node in range(len(kind) - 1, -1, -1):
         own = side[node]
         if kind[node] == _COMPLEMENT:

@@ -18,7 +18,6 @@ class Roles:
     count: int
     inclusions: list[tuple[int, int]] = field(default_factory=list)
     chains: list[tuple[list[int], int]] = field(default_factory=list)
-    reflexive: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ stays as an opaque concept, so what is derived is still true, and its axiom is l
 """
 
 from collections import defaultdict
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,15 +22,16 @@ from medkin.ontology.functional_grammar import (
 )
 from medkin.reasoning.el.coverage import LEFT, RIGHT, beyond_el, sides
 from medkin.reasoning.el.roles import RoleIndex, Roles, index_roles
-from medkin.reasoning.el.values import value_of
+from medkin.reasoning.el.values import value_rules
 from medkin.reasoning.kernels import Ints, Lists, Mask, group
 
-_EXISTENTIALS = kinds("ObjectSomeValuesFrom ObjectHasValue DataHasValue")
+_EXISTENTIALS = kinds("ObjectSomeValuesFrom ObjectHasValue DataHasValue DataSomeValuesFrom")
+_CONJUNCTIONS = kinds("ObjectIntersectionOf DataIntersectionOf")
 _ONE_BY_ONE = kinds(
     """DisjointClasses DifferentIndividuals DisjointUnion SubObjectPropertyOf SubDataPropertyOf
     EquivalentObjectProperties EquivalentDataProperties TransitiveObjectProperty
     ReflexiveObjectProperty ObjectPropertyDomain DataPropertyDomain ObjectPropertyRange
-    ObjectPropertyAssertion DataPropertyAssertion NegativeObjectPropertyAssertion
+    DataPropertyRange ObjectPropertyAssertion DataPropertyAssertion NegativeObjectPropertyAssertion
     NegativeDataPropertyAssertion"""
 )
 
@@ -46,13 +46,12 @@ class Rules(NamedTuple):
     conjuncts: Lists
     watched: Lists  # the conjunctions of which it is the rarest part; ~i for disjointness i
     role: Ints  # of an existential, else -1
-    successor: Ints  # an existential's filler, narrowed by its role's ranges
+    successor: Ints  # an existential's filler, narrowed by its role's ranges; -1 for itself
     restrictions: Lists  # the existentials to derive that have it as their filler
     tested_role: Ints  # the role that each item of `restrictions` asks for
     implies: Mask
     chains: Ints
     chains_from: Lists
-    reflexive: Ints
     disjointness_count: int
 
 
@@ -89,6 +88,7 @@ class _Compiler:
         self.disjoint: list[list[int]] = []
         self.tests: list[tuple[int, int, int]] = []  # an existential to derive, its role and filler
         self.facts: list[tuple[int, int, int]] = []  # an asserted one
+        self.loops: list[tuple[int, int]] = []  # a self restriction and its role
         self.ranges: dict[int, list[int]] = defaultdict(list)
         self.chain_axioms: list[tuple[int, int, int]] = []
 
@@ -102,7 +102,7 @@ class _Compiler:
 
     def _occurring(self, side: int, *of_kinds: int) -> Ints:
         nodes = self.document.of_kind(*of_kinds)
-        return nodes[self.side[nodes] & side != 0]
+        return np.extract(self.side[nodes] & side, nodes)
 
     def program(self) -> Program:
         document = self.document
@@ -111,6 +111,7 @@ class _Compiler:
         self._add_expressions()
         index = index_roles(self.roles)
         range_of = self._add_ranges(index)
+        doubtful = self._add_loops(index)
 
         existentials = document.of_kind(*_EXISTENTIALS)
         own_role = self.role_of[document.argument(existentials, 0)]
@@ -123,12 +124,15 @@ class _Compiler:
         role, successor = np.full(count, -1, np.int32), np.full(count, -1, np.int32)
         role[stated[:, 0]], successor[stated[:, 0]] = stated[:, 1], stated[:, 2]
         successor[ranged[:, 0]] = narrowed
+        for loop, its_role in self.loops:
+            role[loop] = its_role
         told = [
             *self._class_inclusions(),
             _rows(self.told, 2).T,
             (narrowed, ranged[:, 2]),
             (narrowed, range_of[ranged[:, 1]]),
         ]
+        below, above = np.hstack(told)
         restrictions = group(tests[:, 2], tests[:, 0], count)
         tested_role = np.zeros(count, np.int32)
         tested_role[tests[:, 0]] = index.path[tests[:, 1]]
@@ -139,13 +143,13 @@ class _Compiler:
         kept[tests[:, 2]] = True
         provisos = self._provisos(index, range_of)
         kept[[needed for _, _, needed in provisos]] = True
-        conjunctions = document.of_kind(KIND["ObjectIntersectionOf"])
+        conjunctions = document.of_kind(*_CONJUNCTIONS)
         parts = self.arguments.take(conjunctions)
         rules = Rules(
             self.top,
             self.bottom,
             kept,
-            group(*(np.concatenate(ends) for ends in zip(*told, strict=True)), count),  # type: ignore[call-arg]
+            group(below, above, count),
             group(conjunctions[parts.owners()], parts.items, count),
             self._watches(count),
             role,
@@ -155,13 +159,12 @@ class _Compiler:
             index.implies,
             index.chains,
             index.chains_from(tested_role[tests[:, 0]]),
-            np.array(self.roles.reflexive, np.int32),
             len(self.disjoint),
         )
         # A range would make a named individual an instance only if the class has any.
         moved = ranged[:, 0][ranged[:, 0] < len(self.side)]
         moved = moved[document.nodes.kind[moved] == KIND["ObjectHasValue"]]
-        unsupported = beyond_el(document, self.arguments, self.side, moved)
+        unsupported = beyond_el(document, self.arguments, self.side, [*moved, *doubtful])
         return Program(rules, document.of_kind(INDIVIDUAL), unsupported, provisos)
 
     def _class_inclusions(self) -> list[tuple[Ints, Ints]]:
@@ -203,11 +206,12 @@ class _Compiler:
             case "TransitiveObjectProperty":
                 self.roles.chains.append(([role, role], role))
             case "ReflexiveObjectProperty":
-                self.roles.reflexive.append(role)
+                self.loops.append((loop := self._fresh(), role))
+                self.told.append((self.top, loop))
             case "ObjectPropertyDomain" | "DataPropertyDomain":
                 self.tests.append((some := self._fresh(), role, self.top))
                 self.told.append((some, rest[0]))
-            case "ObjectPropertyRange":
+            case "ObjectPropertyRange" | "DataPropertyRange":
                 self.ranges[role].append(rest[0])
             case "ObjectPropertyAssertion" | "DataPropertyAssertion":
                 self.facts.append((some := self._fresh(), role, rest[1]))
@@ -228,12 +232,25 @@ class _Compiler:
         document = self.document
         for complement in self._occurring(RIGHT, KIND["ObjectComplementOf"]).tolist():
             self.disjoint.append([complement, *document.arguments(complement)])
-        holders = kinds("DataHasValue DataPropertyAssertion NegativeDataPropertyAssertion")
-        literals = document.nodes.items[document.nodes.starts[document.of_kind(*holders) + 1] - 1]
-        spellings: dict[Hashable, int] = {}
-        for literal in set(literals.tolist()):
-            first = spellings.setdefault(value_of(document.literal(literal)), literal)
-            self.told += [(literal, first), (first, literal)]
+        for loop in self._occurring(LEFT | RIGHT, KIND["ObjectHasSelf"]).tolist():
+            self.loops.append((loop, int(self.role_of[document.arguments(loop)[0]])))
+        told, disjoint = value_rules(document)
+        self.told += told
+        self.disjoint += disjoint
+
+    def _add_loops(self, index: RoleIndex) -> list[int]:
+        """Derive self restrictions from one another. Returns those that more could lead to."""
+        tested = self._occurring(LEFT, KIND["ObjectHasSelf"]).tolist()
+        composed = index.implies[index.chains[:, 2]].any(axis=0)
+        has_individuals = len(self.document.of_kind(INDIVIDUAL)) > 0
+        loops, roles = _rows(self.loops, 2).T
+        doubtful = []
+        for loop in tested:
+            role = index.path[self.role_of[self.document.arguments(loop)[0]]]
+            self.told += [(each, loop) for each in loops[index.implies[roles, role]].tolist()]
+            if has_individuals or composed[role]:
+                doubtful.append(loop)
+        return doubtful
 
     def _add_ranges(self, index: RoleIndex) -> Ints:
         """One concept for all that each role's values must be, or -1."""
@@ -244,7 +261,7 @@ class _Compiler:
                     range_of[sub] = self._fresh()
                 self.told += [(range_of[sub], each) for each in ranges]
         values = [(role, value) for _, role, value in self.facts]
-        values += [(role, self.top) for role in self.roles.reflexive]
+        values += [(role, loop) for loop, role in self.loops]
         self.told += [(value, range_of[role]) for role, value in values if range_of[role] >= 0]
         return range_of
 
@@ -259,7 +276,7 @@ class _Compiler:
         ]
 
     def _watches(self, count: int) -> Lists:
-        conjunctions = self._occurring(LEFT, KIND["ObjectIntersectionOf"])
+        conjunctions = self._occurring(LEFT, *_CONJUNCTIONS)
         parts = self.arguments.take(conjunctions)
         uses = np.bincount(parts.items, minlength=count)[parts.items] << 32 | parts.items
         rarest = np.minimum.reduceat(uses, parts.starts[:-1]).astype(np.int32)

@@ -79,7 +79,7 @@ def _dependencies_first(rules: Rules, roots: Ints) -> Ints:
                 needed = rules.conjuncts.items[rules.conjuncts.starts[concept] + at]
             elif at < parts + told:
                 needed = rules.told.items[rules.told.starts[concept] + at - parts]
-            elif at == parts + told and rules.role[concept] >= 0:
+            elif at == parts + told and rules.successor[concept] >= 0:
                 needed = rules.successor[concept]
                 wanted[needed] = True
             else:

@@ -1,7 +1,7 @@
 """Commands that reason: classify, explain and ecl."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -45,7 +45,7 @@ def classify(
         result = workspace().classify(
             file, output, vocabulary=vocabulary, reasoner=reasoner, timeout=timeout
         )
-    fields = vars(result) | {"equivalences": len(result.equivalences)}
+    fields: dict[str, Any] = vars(result) | {"equivalences": len(result.equivalences)}
     for name in ("unsatisfiable", "unsupported"):
         if len(every := fields[name]) > _SHOWN:
             fields[name] = every[:_SHOWN]

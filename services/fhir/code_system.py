@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -88,7 +89,9 @@ def lookup(systems: CodeSystems, asked: Parameters) -> Json:
     )
 
 
-def _properties(system: CodeSystem, number: int) -> Iterator[tuple[str, *tuple[Json | None, ...]]]:
+def _properties(system: CodeSystem, number: int) -> Iterator[tuple[Any, ...]]:
+    """Each property's code, and then its other parts."""
+
     def concept_value(coding: Coding) -> tuple[Json | None, ...]:
         return parameter("description", "String", coding.display), parameter(
             "value", "Code", coding.code

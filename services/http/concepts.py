@@ -107,7 +107,7 @@ def matrix(ws: Ws, grid: Grid) -> Response:
     rows, columns = (ws.ecl(s, grid.vocabulary) if isinstance(s, str) else s for s in sides)
     if len(rows) * len(columns) > 10 * MAX_BATCH:
         raise InputError(f"A matrix may have {10 * MAX_BATCH:,} cells. Ask for its rows in blocks.")
-    scores = ws.concept_matrix(**dict(grid, rows=rows, columns=columns))
+    scores = ws.concept_matrix(rows, columns, **grid.model_dump(exclude={"rows", "columns"}))
     return reply({"scores": scores, "unscored": int(np.isnan(scores).sum())})
 
 

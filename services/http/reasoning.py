@@ -52,6 +52,8 @@ def unclassify(ws: Ws, vocabulary: str | None = None) -> Response:
 @router.get("/explain", response_model=Explanation)
 def explain(ws: Ws, asked: Annotated[Subsumption, Query()]) -> Response:
     """A minimal set of axioms that puts `sub` under `super`, or makes it unsatisfiable."""
+    if asked.reasoner == "hermit":  # it starts Java, which a read-only caller may not
+        ws.check_writable()
     return reply(ws.explain(**dict(asked)))
 
 

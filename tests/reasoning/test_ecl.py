@@ -7,6 +7,7 @@ import pytest
 
 from medkin import InputError
 from medkin.ontology.tables import IS_A, Terminology
+from medkin.reasoning.ecl.attributes import Attributes, index_attributes
 from medkin.reasoning.ecl.cursor import EclSyntaxError
 from medkin.reasoning.ecl.evaluation import Evaluation
 from medkin.reasoning.ecl.parser import parse
@@ -45,7 +46,12 @@ def selector(count, edges, attributes, retired=(), concepts=None, **tables):
     ]
     whole = Terminology(concepts=every, relations=rows, **tables)
     hierarchy = build_hierarchy(np.array(whole.concepts["active"]), *np.array(edges, np.int32).T)
-    substrate = Substrate(whole.concepts, hierarchy, lambda name: getattr(whole, name).lazy())
+
+    def table(name):
+        return getattr(whole, name).lazy()
+
+    indexed = Attributes(index_attributes(whole.concepts, table))
+    substrate = Substrate(whole.concepts, hierarchy, table, lambda: indexed)
     evaluation = Evaluation(substrate, curie)
     return lambda text: set(np.flatnonzero(evaluation.concepts(parse(text).constraint)).tolist())
 
@@ -165,6 +171,22 @@ def test_random_constraints_agree_with_plain_sets():
             assert select(text) == expected, text
             telling += 0 < len(expected) < 16
     assert telling > 150
+
+
+def test_attributes_come_from_the_axioms_of_unclassified_concepts():
+    site, strength = (
+        "ObjectSomeValuesFrom(:100001 :100002)",
+        'DataHasValue(:100002 "5"^^xsd:integer)',
+    )
+    texts = {
+        3: f"SubClassOf(:100003 ObjectSomeValuesFrom(:609096000 ObjectIntersectionOf({site} {strength})))",
+        4: f"EquivalentClasses(:100004 ObjectIntersectionOf({site} {strength}))",
+        5: f"SubClassOf({site} :100005)",
+    }
+    axioms = [{"subject": curie(n), "text": text} for n, text in texts.items()]
+    select = selector(6, [(n, 0) for n in range(1, 6)], [(4, 1, 2, 0)], axioms=axioms)
+    assert select("* : [1..1] 100001 = 100002, 100002 = #5") == {3, 4}
+    assert select("* : { 100001 = 100002, 100002 = #5 }") == {3}
 
 
 @pytest.fixture(scope="module")

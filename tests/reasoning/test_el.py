@@ -1,9 +1,12 @@
 # ruff: noqa: E501 - one case a line
+import random
 import re
+import shutil
 
 import naive_el
 import pytest
 
+from medkin.kg.hermit import Hermit
 from medkin.ontology.functional import parse, parse_axioms
 from medkin.reasoning.el.justification import follows, justify
 from medkin.reasoning.el.taxonomy import classify
@@ -16,6 +19,7 @@ BEYOND_EL = {
 
 
 def short(iri):
+    iri = iri.replace("http://www.w3.org/2001/XMLSchema#", "xsd:")
     return iri.replace("urn:x:", ":").replace("http://www.w3.org/2002/07/owl#", "owl:")
 
 
@@ -140,6 +144,57 @@ def test_individuals_and_data_domains(axioms):
     assert not classify(document).unsupported
 
 
+@pytest.mark.skipif(not shutil.which("java"), reason="HermiT needs Java")
+@pytest.mark.parametrize("with_individuals", [False, True])
+def test_self_restrictions_individuals_and_datatypes_agree_with_hermit(with_individuals):
+    rng, axioms = random.Random(0), []
+    values = [
+        '"1"^^xsd:integer',
+        '"1.0"^^xsd:decimal',
+        '"-2"^^xsd:integer',
+        '"0.5"^^xsd:decimal',
+        '"a"^^xsd:string',
+    ]
+    types = ["xsd:decimal", "xsd:integer", "xsd:nonNegativeInteger", "xsd:string", "rdfs:Literal"]
+    # A sign stands for a random choice, and @ makes each of many small ontologies' names its own.
+    choices = {
+        "©": [":A@", ":B@", ":C@", ":D@", ":E@", ":F@"],
+        "®": [":r@", ":s@"],
+        "¶": [":p@", ":q@"],
+        "¡": [":i@", ":j@"],
+        "€": ["©", "©", "ObjectSomeValuesFrom(® €)", "ObjectIntersectionOf(© €)", "¥", "¥"],
+        "¥": ["ObjectHasValue(® ¡)"]
+        if with_individuals
+        else ["ObjectHasSelf(®)"] * 2 + ["DataHasValue(¶ ¢)", "DataSomeValuesFrom(¶ £)"],
+        "¢": values,
+        "£": types,
+    }
+    forms = ["SubClassOf(© €)", "SubClassOf(€ ©)", "EquivalentClasses(© €)"] * 2
+    forms += ["SubObjectPropertyOf(:r@ :s@)", "ObjectPropertyDomain(® ©)"]
+    if with_individuals:
+        forms += [
+            "ClassAssertion(€ ¡)",
+            "ObjectPropertyAssertion(® ¡ ¡)",
+            "SameIndividual(:i@ :j@)",
+        ]
+    else:
+        forms += [
+            "ObjectPropertyRange(® ©)",
+            "DataPropertyRange(¶ £)",
+            "SubDataPropertyOf(:p@ :q@)",
+        ]
+    for part in range(60):
+        text = " ".join(rng.choices(forms, k=7))
+        while not text.isascii():
+            text = re.sub(r"[^ -~]", lambda sign: rng.choice(choices[sign[0]]), text)
+        axioms.append(text.replace("@", str(part)))
+    document = read(*axioms)
+    ours, theirs = classify(document), Hermit(120).classify(document)
+    assert not ours.unsupported
+    assert len(ours.child) > 50
+    assert stated_taxonomy("".join(ours.lines())) == stated_taxonomy("".join(theirs.lines()))
+
+
 def test_a_class_and_an_individual_of_one_name_are_apart():
     assert not follows(read("ClassAssertion(:B :A) Declaration(Class(:A))"), "urn:x:A", "urn:x:B")
 
@@ -148,7 +203,8 @@ def test_each_axiom_beyond_the_profile_is_listed_once():
     listed = {
         "SubClassOf(:A ObjectSomeValuesFrom(:r ObjectAllValuesFrom(:r :B)))": "ObjectAllValuesFrom",
         "SubClassOf(:A ObjectOneOf(:i))": "ObjectOneOf",
-        "SubClassOf(:A ObjectHasSelf(:r))": "ObjectHasSelf",
+        "SubClassOf(ObjectHasSelf(:t) :A)": "ObjectHasSelf",
+        "DataPropertyRange(:p xsd:short)": "xsd:short",
         "SubClassOf(:A ObjectHasValue(:t :i))": "ObjectHasValue",
         "SubClassOf(:A ObjectSomeValuesFrom(owl:topObjectProperty :B))": "owl:topObjectProperty",
         "SubObjectPropertyOf(ObjectPropertyChain(:r :s) :t)": "ObjectPropertyChain into a narrower range",
