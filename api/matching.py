@@ -19,39 +19,39 @@ from medkin.ontology.errors import ConflictError, FileError, InputError
 from medkin.reasoning.kernels import Floats, Ints
 from medkin.results import Rows, check_count
 from medkin.selection import Limits, select
+from medkin.trial_evidence import Verdict
 from medkin.trial_records import Statuses, choose_trials
 
 if TYPE_CHECKING:
     from medkin.kg.panels import Panel
     from medkin.trial_scores import Method
-    from medkin.trial_verdicts import Verdict
 
 MAX_NOTE = 1_000_000
 
 Day = dt.date | str | None
 
 
-class Verdicts(Sequence["Verdict"]):
+class Verdicts(Sequence[Verdict]):
     """A match's criteria, explained when they are first looked at."""
 
-    def __init__(self, explain: Callable[[], list["Verdict"]]) -> None:
+    def __init__(self, explain: Callable[[], list[Verdict]]) -> None:
         self._explain = explain
         self._explained: list[Verdict] = []
 
-    def tolist(self) -> list["Verdict"]:
+    def tolist(self) -> list[Verdict]:
         self._explained = self._explained or self._explain()
         return self._explained
 
     def __len__(self) -> int:
         return len(self.tolist())
 
-    def __iter__(self) -> Iterator["Verdict"]:
+    def __iter__(self) -> Iterator[Verdict]:
         return iter(self.tolist())
 
     @overload
-    def __getitem__(self, at: int) -> "Verdict": ...
+    def __getitem__(self, at: int) -> Verdict: ...
     @overload
-    def __getitem__(self, at: slice) -> list["Verdict"]: ...
+    def __getitem__(self, at: slice) -> list[Verdict]: ...
     def __getitem__(self, at: int | slice) -> Any:
         return self.tolist()[at]
 
@@ -65,7 +65,7 @@ class Match:
     title: str | None
     patient: str | None  # None for a note
     cohort: str | None
-    criteria: Sequence["Verdict"]
+    criteria: Sequence[Verdict]
 
 
 def match(

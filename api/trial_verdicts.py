@@ -1,8 +1,6 @@
 """Each criterion's verdict for a patient, with the facts and the reasoning behind it."""
 
-import datetime as dt
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,37 +13,10 @@ from medkin.kg.panels import Panel, program
 from medkin.kg.trials import trials
 from medkin.reasoning.text.clauses import CONNECTIVES, Clause, describe
 from medkin.reasoning.verdicts import AGE, FAIL, NOTHING, PASS, SEX, UNKNOWN, VERDICTS, judge
+from medkin.trial_evidence import Evidence, Step, Verdict
 from medkin.trial_records import KINDS
 
 _HOLDS = {FAIL: False, UNKNOWN: None, PASS: True}
-
-
-@dataclass(frozen=True)
-class Step:
-    relation: str  # recorded, same name, is-a, includes, or a mapping's
-    id: str
-    label: str | None
-
-
-@dataclass(frozen=True)
-class Evidence:
-    about: str  # the part of the criterion
-    holds: bool | None  # None where the fact bears on it and does not decide it
-    fact: str
-    date: dt.date | None
-    quote: str | None  # from a note
-    path: list[Step]  # from the fact's concept to the criterion's
-
-
-@dataclass(frozen=True)
-class Verdict:
-    number: int  # 0 for being alive, which every trial requires
-    kind: str  # inclusion or exclusion
-    text: str
-    verdict: str  # pass, fail or unknown
-    reading: str
-    reason: str
-    evidence: list[Evidence]
 
 
 def explain(generation: Generation, panel: Panel, patient: int, trial: int) -> list[Verdict]:
@@ -56,7 +27,7 @@ def explain(generation: Generation, panel: Panel, patient: int, trial: int) -> l
     found = []
     if person["dead"]:
         dead = Evidence("alive", False, "recorded as dead", None, None, [])
-        found.append(Verdict(0, KINDS[0], "Alive", "fail", "alive", dead.fact, [dead]))
+        found.append(Verdict(0, KINDS[0], "Alive", None, "fail", "alive", dead.fact, [dead]))
     for row, clause, verdict in zip(
         criteria.iter_rows(named=True), trees(clauses), judged.verdicts, strict=True
     ):
@@ -71,6 +42,7 @@ def explain(generation: Generation, panel: Panel, patient: int, trial: int) -> l
                 row["number"],
                 KINDS[row["exclusion"]],
                 row["text"],
+                row["heading"],
                 VERDICTS[verdict],
                 describe(clause),
                 reason,
