@@ -14,7 +14,7 @@ from medkin.ontology.errors import FileError
 from medkin.ontology.files import File
 from medkin.ontology.sheets import Sheet, peek
 
-_WHOLE = re.compile(r"(id|version|ndc|iserror)$", re.IGNORECASE)
+_WHOLE = re.compile(r"(id|version|ndc|iserror|^code)$", re.IGNORECASE)
 
 
 class Export:

@@ -25,7 +25,6 @@ def read(files: list[File]) -> Records:
 
 def _profiles(sheet: Sheet) -> Records:
     cells = sheet.read(
-        quotes=sheet.separator != "\t",
         patient="database_id",
         disease="disease_name",
         code="hpo_id",

@@ -240,7 +240,13 @@ def _people(sheet: Sheet, cells: Cells, free: dict[str, str], has_entries: bool)
         cause = "differs from an earlier row of the same patient. Keep one row for each id."
         cells.refuse(name, _conflicts(cells, name, typed), cause)
 
-    varying = [free.pop(k) for k in list(free) if k not in fixed and _conflicts(cells, k).any()]
+    # A dose describes its row, even where each patient has just one.
+    of_rows = (
+        has_entries and not person and columns.kind_named(sheet.name) not in (None, "condition")
+    )
+    loose = [key for key in free if key not in fixed]
+    varying = [free.pop(key) for key in loose if of_rows or _conflicts(cells, key).any()]
+    free |= {key: "diagnosis" for key, header in free.items() if fold(header) == "diagnosis"}
     rest = attributes(cells.frame.select("patient", *free).unique(maintain_order=True), free)
     records = Records(
         patients=cells.frame.select(id="patient", **person).unique(maintain_order=True),
@@ -248,7 +254,7 @@ def _people(sheet: Sheet, cells: Cells, free: dict[str, str], has_entries: bool)
     )
     if varying:
         names = ", ".join(varying)
-        records.remarks.append(f"{sheet}: not read, as a patient has several values: {names}.")
+        records.remarks.append(f"{sheet}: not read, as they describe rows, not patients: {names}.")
         if not has_entries:
             records.skipped[f"table {sheet.name} has no code column"] = len(cells)
     return records

@@ -10,7 +10,7 @@ from medkin.kg.readers.people import sexes
 from medkin.kg.records import Records
 from medkin.ontology.cells import Cells
 from medkin.ontology.files import File
-from medkin.ontology.sheets import Sheet
+from medkin.ontology.sheets import Sheet, fold
 
 KIND = "synthea"
 
@@ -22,7 +22,6 @@ _TABLES = {
     # The other tables have much the same columns, so their names tell them apart.
     "entries": f"{_ENTRY} start|date",
 }
-_CONDITIONS = "START,STOP,PATIENT,ENCOUNTER,CODE,DESCRIPTION"
 _KINDS = {
     "conditions": ("condition", "SCTID"),
     "procedures": ("procedure", "SCTID"),
@@ -52,8 +51,8 @@ def _table_name(sheet: Sheet) -> str | None:
 def claim(files: list[File]) -> list[File]:
     export = _export(files)
     # A hospital's own table may have such columns, so without patients it must match exactly.
-    headers = {",".join(s.headers).upper() for s in export.tables["conditions"]}
-    alone = bool(headers) and {each.replace("SYSTEM,", "") for each in headers} == {_CONDITIONS}
+    headers = {fold(each) for sheet in export.tables["conditions"] for each in sheet.headers}
+    alone = headers - {"system"} == {"start", "stop", *_ENTRY.split()}
     return export.files if alone or export.has("patients", "medications") else []
 
 

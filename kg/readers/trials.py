@@ -31,7 +31,7 @@ def sex_limit(written: str | None) -> str | None:
 
 def status(written: str | None) -> str | None:
     """`Active, not recruiting` as API v2 spells it."""
-    spelt = re.sub(r"\W+", "_", (written or "").strip().upper())
+    spelt = re.sub(r"\W+", "_", (written or "").upper()).strip("_")
     return _STATUSES.get(spelt, spelt) or None
 
 

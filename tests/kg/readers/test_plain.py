@@ -124,7 +124,13 @@ def test_other_columns_of_a_long_table():
     ]
     assert records.attributes.rows() == [("1", "diagnosis", "PD")]
     assert records.patients["age"].to_list() == [51]
-    assert "several values: visit" in records.remarks[0]
+    assert "not patients: visit" in records.remarks[0]
+
+
+def test_a_dose_is_no_attribute():
+    records = read_tables(drugs="patient_id,drug,dose\n1,aspirin,75 mg\n")
+    assert records.attributes.is_empty()
+    assert "not patients: dose" in records.remarks[0]
 
 
 def test_notes():
