@@ -14,6 +14,7 @@ from medkin.ontology.errors import (
     MedkinError,
     MedkinWarning,
     NotFoundError,
+    RemoteError,
     StorageError,
 )
 
@@ -29,6 +30,7 @@ __all__ = [
     "MedkinError",
     "MedkinWarning",
     "NotFoundError",
+    "RemoteError",
     "StorageError",
     "open",
 ]

@@ -26,6 +26,7 @@ from medkin import (
     patient_similarity,
     patient_vectors,
     prediction,
+    publication,
     publishing,
     querying,
     saved_measures,
@@ -50,6 +51,7 @@ class Workspace(Storage):
     restore = backups.restore
     load_demo = demo.load_demo
     export_rdf = exporting.export_rdf
+    publish = publication.publish
 
     search = concepts.search
     show = concepts.show

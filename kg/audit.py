@@ -40,7 +40,7 @@ class Event:
     time: str
     who: str
     access: str
-    action: str  # read, changed, erased, backed up, refused or failed
+    action: str  # read, changed, erased, backed up, published, refused or failed
     what: str
     via: str  # a route's template, or the generation that a write made
     count: int = 1

@@ -46,6 +46,10 @@ class StorageError(MedkinError):
     """A write that the disk refused. The workspace is as it was."""
 
 
+class RemoteError(MedkinError):
+    """A Dask cluster or an outside store that cannot be reached, or that refuses the work."""
+
+
 class MedkinWarning(UserWarning):
     """Something that a result leaves out, such as pairs with no score."""
 

@@ -1,0 +1,42 @@
+"""Commands for work that outgrows one machine."""
+
+from typing import Annotated
+
+import typer
+
+from medkin.services.cli.options import workspace
+from medkin.services.cli.output import Brief
+
+app = typer.Typer()
+
+
+@app.command(rich_help_panel="Workspace")
+def publish(
+    url: Annotated[str, typer.Argument(help="The store's Graph Store Protocol address.")],
+    graph: Annotated[
+        str, typer.Option(help="The IRI of the graph to fill, or `default`.")
+    ] = "urn:medkin:graph",
+    patients: Annotated[bool, typer.Option("--patients", help="Include patients.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Start afresh, and overwrite whatever is there.")
+    ] = False,
+    chunk_kb: Annotated[int, typer.Option(min=1, help="The size of each request.")] = 2000,
+    allow_http: Annotated[
+        bool, typer.Option("--allow-http", help="Send patients or a password unencrypted.")
+    ] = False,
+) -> object:
+    """Send the graph to an outside SPARQL store. Run it again to resume.
+
+    It signs in with $MEDKIN_STORE_USER and $MEDKIN_STORE_PASSWORD, or $MEDKIN_STORE_TOKEN.
+    """
+    done = workspace().publish(
+        url,
+        graph=graph,
+        patients=patients,
+        replace=replace,
+        chunk_kb=chunk_kb,
+        allow_http=allow_http,
+    )
+    lines = [f"Published to {done.store}, {'with' if done.patients else 'without'} patients."]
+    lines += [f"{name}: {count:,} triples" for name, count in done.graphs.items()]
+    return Brief(done, "\n  ".join(lines))
