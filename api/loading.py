@@ -71,6 +71,7 @@ class CohortInfo:
     synthetic: bool
     facts: int
     coverage: float | None  # the share of facts that reach a loaded concept
+    coverage_by_kind: dict[str, float]
     codes: dict[str, int]
     attributes: list[str]
 
@@ -225,12 +226,14 @@ def _cohort_info(cohort: Cohort) -> CohortInfo:
 
     codes = cohort.coverage()
     facts = sum(codes.values())
+    share = pl.col("uses").filter(pl.col("outcome").is_in(USABLE)).sum() / pl.sum("uses")
     return CohortInfo(
         name=cohort.name,
         patients=len(cohort),
         synthetic=bool(cohort.patients["synthetic"].any()),
         facts=facts,
         coverage=sum(codes[outcome] for outcome in USABLE) / facts if facts else None,
+        coverage_by_kind=dict(cohort.codes.group_by("kind").agg(share).sort("kind").iter_rows()),
         codes=codes,
         attributes=sorted(cohort.attributes().select(pl.col("name").unique()).collect()["name"]),
     )

@@ -57,6 +57,7 @@ def info() -> object:
     ]
     for cohort in table["cohorts"]:
         cohort["codes"] = _counts(cohort["codes"])
+        del cohort["coverage_by_kind"]
     empty = f"{held.path} is empty. Try `medkin load hpo`, or `medkin demo`."
     return Brief(held, table if held.sources else empty)
 

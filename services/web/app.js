@@ -11,7 +11,7 @@ const SECTIONS = {
   Concepts: { concepts: "Browse", compare: "Compare", ecl: "ECL" },
   SPARQL: { sparql: "SPARQL" },
   Patients: { patients: "Records", patient: null, map: "Cohort map", scoring: "Score pairs" },
-  Trials: { trials: "Trials", trial: null, note: "Match a note" },
+  Trials: { trials: "Browse", trial: null, note: "Match a note" },
   Curation: { edit: "Edit", history: "History", checks: "Checks" },
   API: { api: "API" },
 };
@@ -20,12 +20,18 @@ const main = document.querySelector("main");
 let shown = {};
 
 function navigation(view) {
-  const [section, views = {}] = Object.entries(SECTIONS).find(([, own]) => Object.hasOwn(own, view)) ?? [];
+  const [section, views = {}] =
+    Object.entries(SECTIONS).find(([, own]) => Object.hasOwn(own, view)) ?? [];
   const names = Object.keys(views);
   const current = views[view] ? view : names[names.indexOf(view) - 1];
-  const item = (title, name, on) => h("a", { href: href(name), "aria-current": on ? "page" : null }, title);
-  const sections = Object.entries(SECTIONS).map(([title, own]) => item(title, Object.keys(own)[0], title === section));
-  const tabs = names.filter((name) => views[name]).map((name) => item(views[name], name, name === current));
+  const item = (title, name, on) =>
+    h("a", { href: href(name), "aria-current": on ? "page" : null }, title);
+  const sections = Object.entries(SECTIONS).map(([title, own]) =>
+    item(title, Object.keys(own)[0], title === section),
+  );
+  const tabs = names
+    .filter((name) => views[name])
+    .map((name) => item(views[name], name, name === current));
   fill(document.getElementById("sections"), sections);
   fill(document.getElementById("views"), tabs).hidden = tabs.length < 2;
   document.title = [...new Set([views[current], section, "medkin"])].filter(Boolean).join(" · ");
@@ -38,12 +44,19 @@ function route() {
   if (shown.view === view && shown.content?.update) return shown.content.update(values);
   const known = navigation(view);
   const now = (shown = { view });
-  fill(main, region(async (api) => {
-    if (!known) return empty("There is no such page", null, linkButton("Go to Overview", "overview"));
-    const [{ default: draw }, caller] = await Promise.all([import(`./views/${view}.js`), api.get("session")]);
-    document.getElementById("access").hidden = Object.assign(session, caller).writes;
-    return (now.content = await draw(values, api));
-  }));
+  fill(
+    main,
+    region(async (api) => {
+      if (!known)
+        return empty("There is no such page", null, linkButton("Go to Overview", "overview"));
+      const [{ default: draw }, caller] = await Promise.all([
+        import(`./views/${view}.js`),
+        api.get("session"),
+      ]);
+      document.getElementById("access").hidden = Object.assign(session, caller).writes;
+      return (now.content = await draw(values, api));
+    }),
+  );
 }
 
 function setTheme(theme) {

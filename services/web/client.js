@@ -4,7 +4,9 @@ export const UNREACHABLE = "The server does not answer. Check that `medkin serve
 
 /** A query string without the empty values. A list repeats its name. */
 export function query(values = {}) {
-  const pairs = Object.entries(values).flatMap(([name, value]) => [value].flat().map((v) => [name, v]));
+  const pairs = Object.entries(values).flatMap(([name, value]) =>
+    [value].flat().map((v) => [name, v]),
+  );
   const text = String(new URLSearchParams(pairs.filter(([, v]) => v != null && v !== "")));
   return text && `?${text}`;
 }
@@ -27,14 +29,17 @@ export function client(signal) {
       throw signal?.aborted ? error : new Error(UNREACHABLE);
     });
     if (!response.ok) throw refusal(response.status, await response.text());
-    for (const each of JSON.parse(response.headers.get("Medkin-Warnings") ?? "[]")) warnings.add(each);
+    for (const each of JSON.parse(response.headers.get("Medkin-Warnings") ?? "[]"))
+      warnings.add(each);
     return response;
   }
 
-  const json = (method) => async (path, body = {}) => {
-    const headers = { "Content-Type": "application/json" };
-    return (await send(`/api/${path}`, { method, headers, body: JSON.stringify(body) })).json();
-  };
+  const json =
+    (method) =>
+    async (path, body = {}) => {
+      const headers = { "Content-Type": "application/json" };
+      return (await send(`/api/${path}`, { method, headers, body: JSON.stringify(body) })).json();
+    };
   const get = async (path, values) => (await send(`/api/${path}${query(values)}`)).json();
   return { warnings, signal, send, get, post: json("POST"), put: json("PUT") };
 }

@@ -25,7 +25,8 @@ function build(create, selector, content) {
     // Through the object model, because the content security policy forbids style attributes.
     else if (name === "style") Object.assign(element.style, value);
     else if (name.startsWith("aria-") && value != null) element.setAttribute(name, value);
-    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+    else if (value != null && value !== false)
+      element.setAttribute(name, value === true ? "" : value);
   }
   element.classList.add(...classes);
   return fill(element, content);

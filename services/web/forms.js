@@ -2,9 +2,11 @@ import { client } from "./client.js";
 import { fill, h } from "./dom.js";
 import { code, remember } from "./links.js";
 
-export const field = (label, control, kind) => h("label.field", { class: kind }, h("span", label), control);
+export const field = (label, control, kind) =>
+  h("label.field", { class: kind }, h("span", label), control);
 
-export const input = (name, value, more) => h("input", { name, value, autocomplete: "off", ...more });
+export const input = (name, value, more) =>
+  h("input", { name, value, autocomplete: "off", ...more });
 
 export const checkbox = (label, name, checked) =>
   h("label.check", h("input", { type: "checkbox", name, checked: Boolean(checked) }), label);
@@ -14,15 +16,24 @@ export const submit = (text) => h("button.primary", { type: "submit" }, text);
 /** An option is a value, or `[value, title]`. */
 export function select(name, options, chosen) {
   const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-  return h("select", { name }, pairs.map(([value, title]) => h("option", { value, selected: value === chosen }, title)));
+  return h(
+    "select",
+    { name },
+    pairs.map(([value, title]) => h("option", { value, selected: value === chosen }, title)),
+  );
 }
 
 /** Ctrl+Enter submits. A browser's spelling service could send the text away, so it is off. */
 export function textarea(name, value, more) {
   function onkeydown(event) {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form.requestSubmit();
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey))
+      event.target.form.requestSubmit();
   }
-  return h("textarea", { name, spellcheck: "false", autocomplete: "off", onkeydown, ...more }, value);
+  return h(
+    "textarea",
+    { name, spellcheck: "false", autocomplete: "off", onkeydown, ...more },
+    value,
+  );
 }
 
 export const valuesOf = (element) => Object.fromEntries(new FormData(element));
@@ -42,7 +53,9 @@ export function filters(apply, ...controls) {
     const values = valuesOf(element);
     if (!element.isConnected || JSON.stringify(values) === last) return;
     last = JSON.stringify(values);
-    const cleared = [...element.elements].filter((each) => each.name).map((each) => [each.name, null]);
+    const cleared = [...element.elements]
+      .filter((each) => each.name)
+      .map((each) => [each.name, null]);
     remember({ ...Object.fromEntries(cleared), ...values, offset: null });
     apply(values);
   }
@@ -111,9 +124,16 @@ export function conceptPicker(name, value, { onPick, vocabulary, ...more } = {})
       hits = [];
       open(h("li.muted", message));
     };
-    const slow = setTimeout(() => signal.aborted || say("Searching. The first search builds an index."), 400);
+    const slow = setTimeout(
+      () => signal.aborted || say("Searching. The first search builds an index."),
+      400,
+    );
     try {
-      hits = await client(signal).get("search", { text: box.value, k: 12, vocabulary: vocabulary?.() });
+      hits = await client(signal).get("search", {
+        text: box.value,
+        k: 12,
+        vocabulary: vocabulary?.(),
+      });
       if (hits.length) open(hits.map(option));
       else say("No concept has these words.");
     } catch (error) {

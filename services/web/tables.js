@@ -17,8 +17,12 @@ export function table(rows, columns, step = STEP) {
   let [sorted, shown] = [rows, step];
 
   function draw() {
-    const cells = (row) => kept.map(([, cell, options]) => h("td", { class: options?.class }, cell(row)));
-    fill(body, sorted.slice(0, shown).map((row) => h("tr", cells(row))));
+    const cells = (row) =>
+      kept.map(([, cell, options]) => h("td", { class: options?.class }, cell(row)));
+    fill(
+      body,
+      sorted.slice(0, shown).map((row) => h("tr", cells(row))),
+    );
     more.hidden = shown >= rows.length;
     fill(more, muted(`${number(shown)} of ${number(rows.length)}`), grow);
   }
@@ -32,8 +36,11 @@ export function table(rows, columns, step = STEP) {
     const sign = head.ariaSort === "ascending" ? -1 : 1;
     for (const other of heads) other.ariaSort = null;
     head.ariaSort = sign > 0 ? "ascending" : "descending";
-    const compare = (a, b) => (typeof a === "number" && typeof b === "number" ? a - b : order.compare(a, b));
-    sorted = rows.toSorted((a, b) => (by(a) == null) - (by(b) == null) || sign * compare(by(a), by(b)));
+    const compare = (a, b) =>
+      typeof a === "number" && typeof b === "number" ? a - b : order.compare(a, b);
+    sorted = rows.toSorted(
+      (a, b) => (by(a) == null) - (by(b) == null) || sign * compare(by(a), by(b)),
+    );
     draw();
   }
   const heads = kept.map(([title, , options]) => {
@@ -57,11 +64,18 @@ export function paged(fetchPage, draw, { k = 25, offset = 0, linked = false } = 
     await element.show(async (api) => {
       const page = await fetchPage(api, { k, offset: to });
       const move = (text, target, possible) =>
-        h("button", { type: "button", name: text, disabled: !possible, onclick: () => turn(target, text) }, text);
+        h(
+          "button",
+          { type: "button", name: text, disabled: !possible, onclick: () => turn(target, text) },
+          text,
+        );
       const more = page.more ?? to + k < page.total;
       const span = `${number(to + 1)}–${number(to + page.rows.length)}${page.total ? ` of ${number(page.total)}` : ""}`;
       const moves = [move("Previous", Math.max(0, to - k), to > 0), move("Next", to + k, more)];
-      return [draw(page), (to > 0 || more) && h("div.pager", page.rows.length > 0 && muted(span), moves)];
+      return [
+        draw(page),
+        (to > 0 || more) && h("div.pager", page.rows.length > 0 && muted(span), moves),
+      ];
     });
     if (!pressed) return;
     if (linked) remember({ offset: to || null });

@@ -27,7 +27,14 @@ export const empty = (title, advice, ...actions) =>
   h("div.empty", h("strong", title), advice && h("p", prose(advice)), h("div.row", actions));
 
 export const nothingLoaded = (what) =>
-  h("div.panel", empty(`No ${what} are loaded`, "Upload a file, or load the demo.", linkButton("Go to Overview", "overview")));
+  h(
+    "div.panel",
+    empty(
+      `No ${what} are loaded`,
+      "Upload a file, or load the demo.",
+      linkButton("Go to Overview", "overview"),
+    ),
+  );
 
 export function notice(tone, message, ...more) {
   const sign = h("b", { "aria-hidden": true }, SIGNS[tone]);
@@ -38,9 +45,11 @@ export function notice(tone, message, ...more) {
 export const cautions = (messages) => messages.length > 0 && notice("warn", messages.join("\n"));
 
 /** Text in which `backticks` mark a command. */
-export const prose = (text) => text.split(/`([^`\n]+)`/).map((t, at) => (at % 2 ? h("code", t) : t));
+export const prose = (text) =>
+  text.split(/`([^`\n]+)`/).map((t, at) => (at % 2 ? h("code", t) : t));
 
-export const button = (text, onclick, kind) => h("button", { type: "button", class: kind, onclick }, text);
+export const button = (text, onclick, kind) =>
+  h("button", { type: "button", class: kind, onclick }, text);
 
 export const linkButton = (text, view, values) => h("a.button", { href: href(view, values) }, text);
 
@@ -51,7 +60,9 @@ export function meter(share, text = decimal(share)) {
 }
 
 export function figures(values) {
-  const shown = Object.entries(values).map(([name, value]) => h("div", h("dt", name), h("dd", value)));
+  const shown = Object.entries(values).map(([name, value]) =>
+    h("div", h("dt", name), h("dd", value)),
+  );
   return h("dl.figures", shown);
 }
 
@@ -59,12 +70,17 @@ export function figures(values) {
 export function tabs(view, values, titles) {
   const current = values.tab in titles ? values.tab : Object.keys(titles)[0];
   const links = Object.entries(titles).map(([tab, title]) =>
-    h("a", { href: href(view, { id: values.id, tab }), "aria-current": tab === current ? "page" : null }, title),
+    h(
+      "a",
+      { href: href(view, { id: values.id, tab }), "aria-current": tab === current ? "page" : null },
+      title,
+    ),
   );
   return [current, h("nav.tabs", { "aria-label": "Parts" }, links)];
 }
 
-export const readOnly = (what) => notice("warn", `This session is read-only. To ${what}, open the link with the full token.`);
+export const readOnly = (what) =>
+  notice("warn", `This session is read-only. To ${what}, open the link with the full token.`);
 
 export const spinner = (text) => h("div.loading", { role: "status" }, h("span.spinner"), text);
 
@@ -93,7 +109,11 @@ export function region(draw, waiting) {
     try {
       content = await next(api);
     } catch (error) {
-      content = notice("bad", error.message, button("Try again", () => element.show(next, message)));
+      content = notice(
+        "bad",
+        error.message,
+        button("Try again", () => element.show(next, message)),
+      );
     }
     if (signal.aborted) return;
     removeEventListener("hashchange", leave);
@@ -117,9 +137,14 @@ export function chooser(items, describe, show, { start = items[0], onPick } = {}
     items.forEach((each, at) => (buttons[at].ariaCurrent = each === item ? "true" : null));
     show(item);
   }
-  const buttons = items.map((item) => button(describe(item), () => (open(item), onPick?.(item)), "plain"));
+  const buttons = items.map((item) =>
+    button(describe(item), () => (open(item), onPick?.(item)), "plain"),
+  );
   open(start);
-  return h("ol.choices", buttons.map((each) => h("li", each)));
+  return h(
+    "ol.choices",
+    buttons.map((each) => h("li", each)),
+  );
 }
 
 let fading;

@@ -111,3 +111,4 @@ def test_a_record_holds_every_fact_with_what_became_of_its_code(ws, tmp_path):
         ("x1", None, False, "present"),
     ]
     assert (record.cohort, record.age, record.sex) == ("ward", None, None)
+    assert ws.info().cohorts[0].coverage_by_kind == {"condition": 0.75}

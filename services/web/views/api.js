@@ -15,12 +15,19 @@ export default async function reference(_, api) {
   for (const [path, methods] of Object.entries(paths)) {
     for (const [method, operation] of Object.entries(methods)) {
       const route = { ...operation, path, method: method.toUpperCase() };
-      const summary = [h("span.method", badge(route.method)), h("code", path), h("span.grow.muted", prose(route.description?.split("\n")[0] ?? ""))];
-      (groups[route.tags?.at(-1) ?? "other"] ??= []).push(disclosure(summary, () => details(route, components.schemas)));
+      const summary = [
+        h("span.method", badge(route.method)),
+        h("code", path),
+        h("span.grow.muted", prose(route.description?.split("\n")[0] ?? "")),
+      ];
+      (groups[route.tags?.at(-1) ?? "other"] ??= []).push(
+        disclosure(summary, () => details(route, components.schemas)),
+      );
     }
   }
   const about = prose("Programs send the server's token as `Authorization: Bearer TOKEN`.");
-  const title = (tag) => (["sparql", "fhir", "ecl"].includes(tag) ? tag.toUpperCase() : capital(tag));
+  const title = (tag) =>
+    ["sparql", "fhir", "ecl"].includes(tag) ? tag.toUpperCase() : capital(tag);
   return h(
     "div.stack",
     heading(`API ${info.version}`, about, h("a.button", { href: "/openapi.json" }, "openapi.json")),
@@ -35,18 +42,39 @@ function details({ path, method, description, parameters = [], requestBody, resp
 
   function send({ "request body": body, ...values }) {
     const filled = path.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(values[name]));
-    const url = filled + query(Object.fromEntries(parameters.filter((p) => p.in === "query").map((p) => [p.name, values[p.name]])));
+    const url =
+      filled +
+      query(
+        Object.fromEntries(
+          parameters.filter((p) => p.in === "query").map((p) => [p.name, values[p.name]]),
+        ),
+      );
     result.show(async (api) => {
-      const text = await (await api.send(url, { method, body, headers: body ? { "Content-Type": "application/json" } : {} })).text();
+      const text = await (
+        await api.send(url, {
+          method,
+          body,
+          headers: body ? { "Content-Type": "application/json" } : {},
+        })
+      ).text();
       const shown = /^[[{]/.test(text) ? JSON.stringify(JSON.parse(text), null, 2) : text;
-      return [code(`${method} ${url}`), h("pre", shown.slice(0, SHOWN)), shown.length > SHOWN && muted("Only the start is shown.")];
+      return [
+        code(`${method} ${url}`),
+        h("pre", shown.slice(0, SHOWN)),
+        shown.length > SHOWN && muted("Only the start is shown."),
+      ];
     });
   }
   const fields = parameters.map(({ name, required, schema, description: title }) =>
-    field(required ? `${name} (required)` : name, input(name, schema.default, { required, title, placeholder: outline(schema, schemas) })),
+    field(
+      required ? `${name} (required)` : name,
+      input(name, schema.default, { required, title, placeholder: outline(schema, schemas) }),
+    ),
   );
-  const shape = (name, schema) => schema && h("div", h("h3", name), h("pre", outline(schema, schemas)));
-  const body = sent && field("JSON body", textarea("request body", "{}", { rows: 3, class: "code" }));
+  const shape = (name, schema) =>
+    schema && h("div", h("h3", name), h("pre", outline(schema, schemas)));
+  const body =
+    sent && field("JSON body", textarea("request body", "{}", { rows: 3, class: "code" }));
   return h(
     "div.stack",
     description?.includes("\n") && h("p.reading", prose(description)),
@@ -66,7 +94,8 @@ function outline(schema, schemas, within = []) {
   if (schema.anyOf) return schema.anyOf.map(inner).join(" | ");
   if (schema.enum) return schema.enum.map((each) => JSON.stringify(each)).join(" | ");
   if (schema.items) return `[${inner(schema.items)}]`;
-  if (schema.additionalProperties?.constructor === Object) return `{ name: ${inner(schema.additionalProperties)} }`;
+  if (schema.additionalProperties?.constructor === Object)
+    return `{ name: ${inner(schema.additionalProperties)} }`;
   if (!schema.properties) return schema.type ?? "any";
   const lines = Object.entries(schema.properties).map(([name, each]) => {
     const usual = each.default == null ? "" : ` = ${JSON.stringify(each.default)}`;

@@ -3,7 +3,17 @@ import { decimal, joined, namesOf } from "../format.js";
 import { conceptPicker, field, filters, select } from "../forms.js";
 import { code, concept, link } from "../links.js";
 import { table } from "../tables.js";
-import { badge, empty, heading, meter, muted, nothingLoaded, notice, panel, region } from "../widgets.js";
+import {
+  badge,
+  empty,
+  heading,
+  meter,
+  muted,
+  nothingLoaded,
+  notice,
+  panel,
+  region,
+} from "../widgets.js";
 
 const TITLES = {
   lin: "Lin",
@@ -20,8 +30,18 @@ export default async function compare(values, api) {
   if (!names.length) return nothingLoaded("vocabularies");
   const result = region();
   function apply(chosen) {
-    if (chosen.a && chosen.b) result.show(async (later) => outcome(await later.get("paths", chosen)));
-    else result.clear(h("div.panel", empty("Choose two concepts", "They may be of different vocabularies, if a mapping joins them.")));
+    if (chosen.a && chosen.b)
+      result.show(async (later) => outcome(await later.get("paths", chosen)));
+    else
+      result.clear(
+        h(
+          "div.panel",
+          empty(
+            "Choose two concepts",
+            "They may be of different vocabularies, if a mapping joins them.",
+          ),
+        ),
+      );
   }
   const controls = filters(
     apply,
@@ -31,13 +51,23 @@ export default async function compare(values, api) {
     field("IC model", select("ic", MODELS, values.ic)),
     field("Scored in", select("vocabulary", [["", "Best fit"], ...names], values.vocabulary)),
   );
-  return h("div.stack", heading("Compare concepts", "Their paths to the least common subsumer (LCS), and their score by every measure."), controls, result);
+  return h(
+    "div.stack",
+    heading(
+      "Compare concepts",
+      "Their paths to the least common subsumer (LCS), and their score by every measure.",
+    ),
+    controls,
+    result,
+  );
 }
 
 function outcome(paths) {
   const { comparison, measures } = paths;
-  const lcs = (row) => (row.lcs ? concept({ id: row.lcs, label: row.lcs_label }) : muted("No common ancestor"));
-  const name = (row) => h(row.measure === comparison.measure ? "strong" : "span", TITLES[row.measure] ?? row.measure);
+  const lcs = (row) =>
+    row.lcs ? concept({ id: row.lcs, label: row.lcs_label }) : muted("No common ancestor");
+  const name = (row) =>
+    h(row.measure === comparison.measure ? "strong" : "span", TITLES[row.measure] ?? row.measure);
   const routes = table(comparison.mappings, [
     ["Route", (row) => code(row.route)],
     ["Relation", (row) => badge(row.relation)],
@@ -48,11 +78,23 @@ function outcome(paths) {
     ["LCS", lcs],
   ]);
   return [
-    comparison.approximate && notice("warn", "The score is approximate: a mapping that is no equivalence stands in for a concept."),
+    comparison.approximate &&
+      notice(
+        "warn",
+        "The score is approximate: a mapping that is no equivalence stands in for a concept.",
+      ),
     h(
       "div.columns",
-      panel("Paths to the LCS", drawing(paths), muted(joined(comparison.vocabulary, comparison.corpus && `IC from ${comparison.corpus}`))),
-      h("div.stack", panel("Measures", scores), comparison.mappings.length > 0 && panel("Mappings used", routes)),
+      panel(
+        "Paths to the LCS",
+        drawing(paths),
+        muted(joined(comparison.vocabulary, comparison.corpus && `IC from ${comparison.corpus}`)),
+      ),
+      h(
+        "div.stack",
+        panel("Measures", scores),
+        comparison.mappings.length > 0 && panel("Mappings used", routes),
+      ),
     ),
   ];
 }
@@ -64,13 +106,25 @@ function drawing({ a, b }) {
   const chains = sides
     .filter(([, path]) => path.length > 1)
     .map(([tag, path]) =>
-      h("ol", { "aria-label": `Path to ${tag}` }, path.slice(1).map((step) => h("li", waypoint(step, step === path.at(-1) && tag)))),
+      h(
+        "ol",
+        { "aria-label": `Path to ${tag}` },
+        path.slice(1).map((step) => h("li", waypoint(step, step === path.at(-1) && tag))),
+      ),
     );
-  return h("div.paths", waypoint(sides[0][1][0], ["LCS", ...onTop].join(" = ")), h("div.chains", chains));
+  return h(
+    "div.paths",
+    waypoint(sides[0][1][0], ["LCS", ...onTop].join(" = ")),
+    h("div.chains", chains),
+  );
 }
 
 function waypoint({ id, label, ic, depth }, tag) {
   const name = label == null ? (id ?? "No common ancestor") : link(label, "concepts", { id });
-  const about = h("small", label != null && [code(id), " "], h("span.tight", `IC ${decimal(ic)} · depth ${depth}`));
+  const about = h(
+    "small",
+    label != null && [code(id), " "],
+    h("span.tight", `IC ${decimal(ic)} · depth ${depth}`),
+  );
   return h("div.waypoint", { class: tag && "end" }, tag && h("b.tag", tag), name, about);
 }

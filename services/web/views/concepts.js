@@ -3,7 +3,21 @@ import { decimal, joined, namesOf, number, words } from "../format.js";
 import { conceptPicker, field, select } from "../forms.js";
 import { code, concept, go, link } from "../links.js";
 import { NUMERIC, table } from "../tables.js";
-import { badge, counted, empty, figures, heading, linkButton, muted, nothingLoaded, notice, padded, panel, region, toast } from "../widgets.js";
+import {
+  badge,
+  counted,
+  empty,
+  figures,
+  heading,
+  linkButton,
+  muted,
+  nothingLoaded,
+  notice,
+  padded,
+  panel,
+  region,
+  toast,
+} from "../widgets.js";
 import { patientList } from "./patients.js";
 import { tree } from "./tree.js";
 
@@ -30,13 +44,32 @@ export default async function concepts(values, api) {
   const side = h("aside.panel.side", padded(search, field("Hierarchy", chooser)), holder);
   const view = h("div.split", side, detail);
   view.update = ({ id, vocabulary }) => {
-    if (!id || !holder.firstChild) showTree(names.find((name) => name === (vocabulary ?? id?.split(":")[0])) ?? names[0]);
-    if (!id) return detail.clear(h("div.panel", empty("Choose a concept", "Search by name, synonym or code, or open the hierarchy. Press `/` to search.")));
+    if (!id || !holder.firstChild)
+      showTree(names.find((name) => name === (vocabulary ?? id?.split(":")[0])) ?? names[0]);
+    if (!id)
+      return detail.clear(
+        h(
+          "div.panel",
+          empty(
+            "Choose a concept",
+            "Search by name, synonym or code, or open the hierarchy. Press `/` to search.",
+          ),
+        ),
+      );
     detail.show(async (later) => {
-      const [found, lineage] = await Promise.all([later.get(`concepts/${encodeURIComponent(id)}`), later.get("lineage", { id })]);
-      showTree(found.vocabulary).reveal(found.id, lineage).catch((error) => toast(error.message));
-      const targets = await later.post("labels", found.mappings.map((each) => each.object));
-      for (const each of found.mappings) each.label = targets.find(({ id }) => id === each.object)?.label;
+      const [found, lineage] = await Promise.all([
+        later.get(`concepts/${encodeURIComponent(id)}`),
+        later.get("lineage", { id }),
+      ]);
+      showTree(found.vocabulary)
+        .reveal(found.id, lineage)
+        .catch((error) => toast(error.message));
+      const targets = await later.post(
+        "labels",
+        found.mappings.map((each) => each.object),
+      );
+      for (const each of found.mappings)
+        each.label = targets.find(({ id }) => id === each.object)?.label;
       return page(found, lineage, info);
     });
   };
@@ -46,14 +79,32 @@ export default async function concepts(values, api) {
 
 function page(found, lineage, info) {
   const { id, label, active } = found;
-  const actions = [active && linkButton("Compare", "compare", { a: id }), linkButton("Edit", "edit", { id })];
-  const trail = lineage.slice(0, -1).map((step) => h("li", link(step.label, "concepts", { id: step.id })));
+  const actions = [
+    active && linkButton("Compare", "compare", { a: id }),
+    linkButton("Edit", "edit", { id }),
+  ];
+  const trail = lineage
+    .slice(0, -1)
+    .map((step) => h("li", link(step.label, "concepts", { id: step.id })));
   const summary = padded(
     trail.length > 0 && h("ol.trail", { "aria-label": "Path from the root" }, trail),
-    heading([label, " ", !active && badge("retired", "warn")], [code(id), " ", h("small.inline", found.iri)], actions),
+    heading(
+      [label, " ", !active && badge("retired", "warn")],
+      [code(id), " ", h("small.inline", found.iri)],
+      actions,
+    ),
     found.definition && h("p.reading", found.definition),
-    found.cycle.length > 0 && notice("warn", `An is-a cycle makes it one with ${found.cycle.map((each) => each.id).join(", ")}.`),
-    active && figures({ "Intrinsic IC": decimal(found.ic), Depth: found.depth, Descendants: number(found.descendants) }),
+    found.cycle.length > 0 &&
+      notice(
+        "warn",
+        `An is-a cycle makes it one with ${found.cycle.map((each) => each.id).join(", ")}.`,
+      ),
+    active &&
+      figures({
+        "Intrinsic IC": decimal(found.ic),
+        Depth: found.depth,
+        Descendants: number(found.descendants),
+      }),
   );
   const patients = active && info.cohorts.length > 0;
   return h(
@@ -65,12 +116,20 @@ function page(found, lineage, info) {
       h("div.stack", terms(found.terms), mappings(found.mappings)),
     ),
     attributes(found.attributes),
-    patients && panel("Patients with it, or with a kind of it", patientList({ cohort: id }, { k: 8 }), link("Open as a list", "patients", { concept: id })),
+    patients &&
+      panel(
+        "Patients with it, or with a kind of it",
+        patientList({ cohort: id }, { k: 8 }),
+        link("Open as a list", "patients", { concept: id }),
+      ),
   );
 }
 
 function listing(title, rows, columns) {
-  return panel(counted(title, rows.length), rows.length ? table(rows, columns, 10) : h("p.padded.muted", "None"));
+  return panel(
+    counted(title, rows.length),
+    rows.length ? table(rows, columns, 10) : h("p.padded.muted", "None"),
+  );
 }
 
 const relatives = (title, rows) =>
@@ -94,7 +153,17 @@ const attributes = (rows) =>
 
 const mappings = (rows) =>
   listing("Mappings", rows, [
-    ["To", (row) => [concept({ id: row.object, label: row.label }), row.condition && h("small", row.condition)]],
-    ["Relation", (row) => [badge(row.relation), row.part != null && muted(` part ${row.part}`)], { class: "tight" }],
+    [
+      "To",
+      (row) => [
+        concept({ id: row.object, label: row.label }),
+        row.condition && h("small", row.condition),
+      ],
+    ],
+    [
+      "Relation",
+      (row) => [badge(row.relation), row.part != null && muted(` part ${row.part}`)],
+      { class: "tight" },
+    ],
     ["Source", (row) => muted(row.source)],
   ]);

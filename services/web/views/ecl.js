@@ -10,28 +10,55 @@ export default async function ecl(values, api) {
   const names = namesOf((await api.get("info")).vocabularies);
   if (!names.length) return nothingLoaded("vocabularies");
   const box = textarea("expression", values.expression, { rows: 4, class: "code", required: true });
-  const results = h("section.panel", empty("No results yet", "Write an expression, or try one of the examples."));
+  const results = h(
+    "section.panel",
+    empty("No results yet", "Write an expression, or try one of the examples."),
+  );
 
   function run(asked, offset) {
     remember({ ...asked, offset });
-    results.replaceChildren(paged((later, page) => fetchPage(later, asked, page), (page) => listing(page, asked), { offset, linked: true }));
+    results.replaceChildren(
+      paged(
+        (later, page) => fetchPage(later, asked, page),
+        (page) => listing(page, asked),
+        { offset, linked: true },
+      ),
+    );
   }
   const vocabulary = select("vocabulary", [["", "Any"], ...names], values.vocabulary);
-  const entry = form("stack.padded", run, field("Expression", box), h("div.controls", field("Vocabulary", vocabulary), submit("Run"), muted("Ctrl+Enter")));
-  if (values.expression) run({ expression: values.expression, vocabulary: values.vocabulary }, values.offset);
+  const entry = form(
+    "stack.padded",
+    run,
+    field("Expression", box),
+    h("div.controls", field("Vocabulary", vocabulary), submit("Run"), muted("Ctrl+Enter")),
+  );
+  if (values.expression)
+    run({ expression: values.expression, vocabulary: values.vocabulary }, values.offset);
 
   function attempt(expression) {
     box.value = expression;
     entry.requestSubmit();
   }
-  const samples = (await examples(api, names.includes("SCTID") ? "SCTID" : names[0])).map(([expression, about]) => [
-    h("dt", button(code(expression), () => attempt(expression), "plain")),
-    h("dd", about),
-  ]);
+  const samples = (await examples(api, names.includes("SCTID") ? "SCTID" : names[0])).map(
+    ([expression, about]) => [
+      h(
+        "dt",
+        button(code(expression), () => attempt(expression), "plain"),
+      ),
+      h("dd", about),
+    ],
+  );
   return h(
     "div.stack",
-    heading("ECL", "Select concepts with SNOMED CT's Expression Constraint Language, in any loaded vocabulary."),
-    h("div.columns.wide-first", h("div.stack", h("section.panel", entry), results), panel("Examples", h("dl.glossary", samples))),
+    heading(
+      "ECL",
+      "Select concepts with SNOMED CT's Expression Constraint Language, in any loaded vocabulary.",
+    ),
+    h(
+      "div.columns.wide-first",
+      h("div.stack", h("section.panel", entry), results),
+      panel("Examples", h("dl.glossary", samples)),
+    ),
   );
 }
 
@@ -42,9 +69,20 @@ async function fetchPage(api, asked, { k, offset }) {
 
 function listing({ total, rows }, asked) {
   if (!total) return empty("No concepts", "The expression is valid, and selects nothing.");
-  const all = async (api) => [["id", "label"], ...(await api.get("ecl", asked)).map(({ id, label }) => [id, label])];
+  const all = async (api) => [
+    ["id", "label"],
+    ...(await api.get("ecl", asked)).map(({ id, label }) => [id, label]),
+  ];
   return [
-    h("div.bar", h("h2", count(total, "concept")), h("div.row", link("Their patients", "patients", { concept: asked.expression }), csvButton("concepts", all))),
+    h(
+      "div.bar",
+      h("h2", count(total, "concept")),
+      h(
+        "div.row",
+        link("Their patients", "patients", { concept: asked.expression }),
+        csvButton("concepts", all),
+      ),
+    ),
     table(rows, [
       ["Id", (row) => code(row.id), { class: "tight" }],
       ["Concept", (row) => link(row.label, "concepts", { id: row.id })],
@@ -54,7 +92,10 @@ function listing({ total, rows }, asked) {
 
 /** Expressions on a large branch of the vocabulary, so that each selects something. */
 async function examples(api, vocabulary) {
-  const largest = async (id) => (await api.get("children", { id, vocabulary })).rows.sort((a, b) => b.descendants - a.descendants)[0];
+  const largest = async (id) =>
+    (await api.get("children", { id, vocabulary })).rows.sort(
+      (a, b) => b.descendants - a.descendants,
+    )[0];
   const top = await largest();
   if (!top) return [];
   const middle = (await largest(top.id)) ?? top;

@@ -2,7 +2,17 @@ import { fill, h } from "../dom.js";
 import { joined, moment } from "../format.js";
 import { conceptPicker, field, filters } from "../forms.js";
 import { table } from "../tables.js";
-import { badge, button, empty, heading, linkButton, muted, notice, region, toast } from "../widgets.js";
+import {
+  badge,
+  button,
+  empty,
+  heading,
+  linkButton,
+  muted,
+  notice,
+  region,
+  toast,
+} from "../widgets.js";
 import { signing } from "./edit.js";
 import { checksAdded, impactOf } from "./impact.js";
 
@@ -32,32 +42,82 @@ export default function history(values) {
           toast(`Change set ${done.change} takes back ${id}.`);
           load(limits);
         }, "Recording");
-      const title = h("div.heading", h("h2", `Taking back change set ${id}`), button("Cancel", close));
-      return [title, checksAdded(result, signing(`Confirm ${action.toLowerCase()}`, record)), impactOf(result.impact)];
+      const title = h(
+        "div.heading",
+        h("h2", `Taking back change set ${id}`),
+        button("Cancel", close),
+      );
+      return [
+        title,
+        checksAdded(result, signing(`Confirm ${action.toLowerCase()}`, record)),
+        impactOf(result.impact),
+      ];
     }, "Working out the impact");
     (review.querySelector("input") ?? review.querySelector("button"))?.focus();
   }
 
-  const controls = filters(load, field("Only changes to", conceptPicker("concept", values.concept), "grow"));
-  return h("div.stack", heading("History", "Every change set, the latest first. An undo is a change set too."), controls, fill(columns, list, review));
+  const controls = filters(
+    load,
+    field("Only changes to", conceptPicker("concept", values.concept), "grow"),
+  );
+  return h(
+    "div.stack",
+    heading("History", "Every change set, the latest first. An undo is a change set too."),
+    controls,
+    fill(columns, list, review),
+  );
 }
 
 function changeSets(rows, preview) {
-  if (!rows.length) return h("div.panel", empty("No edits", "What you commit is listed here.", linkButton("Make an edit", "edit")));
-  const undo = (row) => h("button", { type: "button", "aria-label": `Take back change set ${row.id}`, onclick: () => preview(row) }, row.undoes ? "Redo" : "Undo");
-  return h("section.panel", table(rows, [
-    ["No.", (row) => row.id, { class: "tight" }],
-    ["Change", description],
-    ["Status", (row) => [badge(row.status, TONES[row.status]), row.undone_by && h("small", `by no. ${row.undone_by}`)], { class: "tight" }],
-    [h("span.unseen", "Action"), (row) => !row.undone_by && undo(row), { class: "tight" }],
-  ], 50));
+  if (!rows.length)
+    return h(
+      "div.panel",
+      empty("No edits", "What you commit is listed here.", linkButton("Make an edit", "edit")),
+    );
+  const undo = (row) =>
+    h(
+      "button",
+      {
+        type: "button",
+        "aria-label": `Take back change set ${row.id}`,
+        onclick: () => preview(row),
+      },
+      row.undoes ? "Redo" : "Undo",
+    );
+  return h(
+    "section.panel",
+    table(
+      rows,
+      [
+        ["No.", (row) => row.id, { class: "tight" }],
+        ["Change", description],
+        [
+          "Status",
+          (row) => [
+            badge(row.status, TONES[row.status]),
+            row.undone_by && h("small", `by no. ${row.undone_by}`),
+          ],
+          { class: "tight" },
+        ],
+        [h("span.unseen", "Action"), (row) => !row.undone_by && undo(row), { class: "tight" }],
+      ],
+      50,
+    ),
+  );
 }
 
 function description({ reason, author, time, statements, undoes, lapsed }) {
   return h(
     "div.stack.close",
-    h("div", h("strong", reason ?? (undoes ? "Undo" : "No reason given")), " ", muted(joined(undoes && `takes back no. ${undoes}`, author, moment(time)))),
+    h(
+      "div",
+      h("strong", reason ?? (undoes ? "Undo" : "No reason given")),
+      " ",
+      muted(joined(undoes && `takes back no. ${undoes}`, author, moment(time))),
+    ),
     statements.length > 0 && h("pre", statements.join("\n")),
-    lapsed.map(({ statement, cause, holds }) => notice(holds ? "good" : "warn", `\`${statement}\` ${cause}`)),
+    lapsed.map(({ statement, cause, holds }) =>
+      notice(holds ? "good" : "warn", `\`${statement}\` ${cause}`),
+    ),
   );
 }

@@ -7,12 +7,31 @@ import { concept, link, patientKey, remember } from "../links.js";
 import { csvButton, table } from "../tables.js";
 import { badge, chooser, empty, muted, nothingLoaded, panel, region, SIGNS } from "../widgets.js";
 
-const TONES = { pass: "good", fail: "bad", unknown: "unsure", eligible: "good", ineligible: "bad", "possibly eligible": "unsure" };
-const STATUSES = ["RECRUITING", "NOT_YET_RECRUITING", "ENROLLING_BY_INVITATION", "ACTIVE_NOT_RECRUITING", "COMPLETED", "SUSPENDED", "TERMINATED", "WITHDRAWN"];
+const TONES = {
+  pass: "good",
+  fail: "bad",
+  unknown: "unsure",
+  eligible: "good",
+  ineligible: "bad",
+  "possibly eligible": "unsure",
+};
+const STATUSES = [
+  "RECRUITING",
+  "NOT_YET_RECRUITING",
+  "ENROLLING_BY_INVITATION",
+  "ACTIVE_NOT_RECRUITING",
+  "COMPLETED",
+  "SUSPENDED",
+  "TERMINATED",
+  "WITHDRAWN",
+];
 const STRIP = 40;
 
 export const statusField = (values) =>
-  field("Recruitment", select("status", [["", "Any"], ...STATUSES.map((each) => [each, words(each)])], values.status));
+  field(
+    "Recruitment",
+    select("status", [["", "Any"], ...STATUSES.map((each) => [each, words(each)])], values.status),
+  );
 
 export const matchFields = (values) => [
   field("Method", select("method", ["hybrid", "projection", "autoencoder"], values.method)),
@@ -23,14 +42,21 @@ export const matchFields = (values) => [
 /** Draw the matches for `asked` in a region. They are patients if only a trial is given. */
 export function showMatches(results, asked, opened) {
   const given = Object.fromEntries(Object.entries(asked).filter(([, value]) => value));
-  const waiting = given.method === "hybrid" ? "Matching. On its first use, the hybrid method downloads its model and encodes the trials." : "Matching";
-  return results.show(async (api) => ranking(await api.post("match", given), Boolean(given.trial), opened), waiting);
+  const waiting =
+    given.method === "hybrid"
+      ? "Matching. On its first use, the hybrid method downloads its model and encodes the trials."
+      : "Matching";
+  return results.show(
+    async (api) => ranking(await api.post("match", given), Boolean(given.trial), opened),
+    waiting,
+  );
 }
 
 export async function trialsFor(record, values, api) {
   if (!(await api.get("info")).trials) return nothingLoaded("trials");
   const results = region();
-  const apply = (chosen) => showMatches(results, { patient: patientKey(record), ...chosen }, values.hit);
+  const apply = (chosen) =>
+    showMatches(results, { patient: patientKey(record), ...chosen }, values.hit);
   return [filters(apply, statusField(values), matchFields(values)), results];
 }
 
@@ -45,7 +71,15 @@ function ranking(hits, ofPatients, opened) {
   const describe = (hit) =>
     h(
       "span.grow.hit",
-      h("span.row", h("strong", hit.id), h("span.row", mark(hit.status), h("span.figure.muted", { title: "Score" }, decimal(hit.score, 2)))),
+      h(
+        "span.row",
+        h("strong", hit.id),
+        h(
+          "span.row",
+          mark(hit.status),
+          h("span.figure.muted", { title: "Score" }, decimal(hit.score, 2)),
+        ),
+      ),
       !ofPatients && h("small.clamped", hit.title),
       strip(hit.criteria),
     );
@@ -53,43 +87,104 @@ function ranking(hits, ofPatients, opened) {
     start: hits.find((hit) => key(hit) === opened),
     onPick: (hit) => hit.patient && remember({ hit: key(hit) }),
   });
-  return h("div.split", panel(ofPatients ? "Patients" : "Trials", list, csvButton("matches", () => lines(hits))), detail);
+  return h(
+    "div.split",
+    panel(
+      ofPatients ? "Patients" : "Trials",
+      list,
+      csvButton("matches", () => lines(hits)),
+    ),
+    detail,
+  );
 }
 
 function tally(criteria) {
-  return joined(["pass", "fail", "unknown"].map((verdict) => `${criteria.filter((each) => each.verdict === verdict).length} ${verdict}`));
+  return joined(
+    ["pass", "fail", "unknown"].map(
+      (verdict) => `${criteria.filter((each) => each.verdict === verdict).length} ${verdict}`,
+    ),
+  );
 }
 
 /** A sign for each criterion, or their counts where there are too many to take in. */
 function strip(criteria) {
   if (criteria.length > STRIP) return h("small", tally(criteria));
-  const signs = criteria.map(({ verdict, text }) => h("b", { class: TONES[verdict], title: text }, SIGNS[TONES[verdict]]));
+  const signs = criteria.map(({ verdict, text }) =>
+    h("b", { class: TONES[verdict], title: text }, SIGNS[TONES[verdict]]),
+  );
   return h("span.strip", { role: "img", "aria-label": tally(criteria) }, signs);
 }
 
 function verdicts(hit, ofPatients) {
-  const rows = table(hit.criteria, [
-    ["Verdict", (row) => mark(row.verdict), { class: "verdict", by: (row) => ["fail", "unknown", "pass"].indexOf(row.verdict) }],
-    ["Criterion", (row) => [row.text, h("small", joined(capital(row.kind), row.number > 0 && `no. ${row.number}`))], { by: (row) => row.number }],
-    ["Evidence", evidence],
-  ], Infinity);
-  const title = ofPatients ? link(`Patient ${hit.id}`, "patient", { id: who(hit) }) : [link(hit.trial, "trial", { id: hit.trial }), " ", hit.title];
-  return panel(title, [h("div.padded.row", mark(hit.status), muted(tally(hit.criteria))), h("div.verdicts", rows)]);
+  const rows = table(
+    hit.criteria,
+    [
+      [
+        "Verdict",
+        (row) => mark(row.verdict),
+        { class: "verdict", by: (row) => ["fail", "unknown", "pass"].indexOf(row.verdict) },
+      ],
+      [
+        "Criterion",
+        (row) => [
+          row.text,
+          h("small", joined(capital(row.kind), row.number > 0 && `no. ${row.number}`)),
+        ],
+        { by: (row) => row.number },
+      ],
+      ["Evidence", evidence],
+    ],
+    Infinity,
+  );
+  const title = ofPatients
+    ? link(`Patient ${hit.id}`, "patient", { id: who(hit) })
+    : [link(hit.trial, "trial", { id: hit.trial }), " ", hit.title];
+  return panel(title, [
+    h("div.padded.row", mark(hit.status), muted(tally(hit.criteria))),
+    h("div.verdicts", rows),
+  ]);
 }
 
 function evidence({ reason, evidence: facts }) {
   const step = (each, at) => [at > 0 && ` → ${each.relation} `, concept(each)];
-  const support = facts.map(({ date, quote, path }) => [
+  const distinct = new Map(
+    facts.map((each) => [JSON.stringify([each.date, each.quote, each.path]), each]),
+  );
+  const support = [...distinct.values()].map(({ date, quote, path }) => [
     (date || quote) && h("small", date && `Recorded ${date} `, quote && h("q", quote)),
     path.length > 0 && h("small", path.map(step)),
   ]);
-  return [capital(reason), support];
+  return [reason, support];
 }
 
 function lines(hits) {
-  const header = ["rank", "patient", "trial", "title", "status", "score", "number", "kind", "criterion", "verdict", "evidence"];
+  const header = [
+    "rank",
+    "patient",
+    "trial",
+    "title",
+    "status",
+    "score",
+    "number",
+    "kind",
+    "criterion",
+    "verdict",
+    "evidence",
+  ];
   const rows = hits.flatMap((hit, at) =>
-    (hit.criteria.length ? hit.criteria : [{}]).map((c) => [at + 1, who(hit), hit.trial, hit.title, hit.status, hit.score, c.number, c.kind, c.text, c.verdict, c.reason]),
+    (hit.criteria.length ? hit.criteria : [{}]).map((c) => [
+      at + 1,
+      who(hit),
+      hit.trial,
+      hit.title,
+      hit.status,
+      hit.score,
+      c.number,
+      c.kind,
+      c.text,
+      c.verdict,
+      c.reason,
+    ]),
   );
   return [header, ...rows];
 }

@@ -10,8 +10,13 @@ let pasted = "";
 export default async function note(values, api) {
   if (!(await api.get("info")).trials) return nothingLoaded("trials");
   const results = region();
-  const box = textarea("note", pasted, { rows: 5, required: true, oninput: () => (pasted = box.value) });
-  box.placeholder = "A 58-year-old woman with type 2 diabetes. HbA1c 8.4%. No history of pancreatitis.";
+  const box = textarea("note", pasted, {
+    rows: 5,
+    required: true,
+    oninput: () => (pasted = box.value),
+  });
+  box.placeholder =
+    "A 58-year-old woman with type 2 diabetes. HbA1c 8.4%. No history of pancreatitis.";
 
   function match({ note: text, ...how }) {
     remember(how);
@@ -19,12 +24,29 @@ export default async function note(values, api) {
   }
   function clear() {
     box.value = pasted = "";
-    results.clear(h("div.panel", empty("No matches yet", "Paste a note. What it does not say stays unknown.")));
+    results.clear(
+      h("div.panel", empty("No matches yet", "Paste a note. What it does not say stays unknown.")),
+    );
   }
   const [method, , shown] = matchFields(values);
-  const controls = h("div.controls", statusField(values), method, shown, submit("Find trials"), button("Clear", clear));
+  const controls = h(
+    "div.controls",
+    statusField(values),
+    method,
+    shown,
+    submit("Find trials"),
+    button("Clear", clear),
+  );
   const entry = form("stack", match, field("Note", box), controls);
   if (pasted.trim()) match(valuesOf(entry));
   else clear();
-  return h("div.stack", heading("Match a note", "The note goes to this server alone. It is not stored, and is never part of a link."), entry, results);
+  return h(
+    "div.stack",
+    heading(
+      "Match a note",
+      "The note goes to this server alone. It is not stored, and is never part of a link.",
+    ),
+    entry,
+    results,
+  );
 }

@@ -13,12 +13,18 @@ export default async function patients(values, api) {
   const list = h("section.panel");
   let { offset } = values;
   function apply({ cohort, concept, text }) {
-    list.replaceChildren(patientList({ cohort: [cohort, concept], text }, { offset, linked: true }));
+    list.replaceChildren(
+      patientList({ cohort: [cohort, concept], text }, { offset, linked: true }),
+    );
     offset = 0;
   }
   const controls = filters(
     apply,
-    field("Id or attribute", input("text", values.text, { type: "search", placeholder: "Any" }), "grow"),
+    field(
+      "Id or attribute",
+      input("text", values.text, { type: "search", placeholder: "Any" }),
+      "grow",
+    ),
     field("With a concept, or a kind of it", conceptPicker("concept", values.concept), "grow"),
     field("Cohort", select("cohort", [["", "All"], ...names], values.cohort)),
   );
@@ -35,7 +41,9 @@ export function patientList(limits, paging) {
       ["Age", (row) => age(row.age) ?? NONE, NUMERIC],
       ["Sex", (row) => row.sex ?? NONE],
       ["Findings", (row) => number(row.findings), NUMERIC],
-      ...names.slice(0, SHOWN_ATTRIBUTES).map((name) => [name, (row) => row.attributes[name] ?? NONE]),
+      ...names
+        .slice(0, SHOWN_ATTRIBUTES)
+        .map((name) => [name, (row) => row.attributes[name] ?? NONE]),
     ]);
   }
   return paged((api, page) => api.get("patients", { ...limits, ...page }), draw, paging);

@@ -2,11 +2,26 @@
 
 import { session } from "../client.js";
 import { fill, h } from "../dom.js";
-import { count, decimal, namesOf, number, percent } from "../format.js";
+import { count, decimal, namesOf, NONE, number, percent } from "../format.js";
 import { field, filters, input, select } from "../forms.js";
 import { link } from "../links.js";
 import { csvButton, table } from "../tables.js";
-import { badge, button, cautions, empty, figures, heading, meter, muted, nothingLoaded, notice, padded, panel, readOnly, region } from "../widgets.js";
+import {
+  badge,
+  button,
+  cautions,
+  empty,
+  figures,
+  heading,
+  meter,
+  muted,
+  nothingLoaded,
+  notice,
+  padded,
+  panel,
+  readOnly,
+  region,
+} from "../widgets.js";
 
 const FIRST_PATIENTS = 8; // whose 28 pairs make the first round
 const FEWEST = 15;
@@ -28,40 +43,84 @@ export default async function scoring(values, api) {
   function start(setup) {
     const asked = { ...setup, label: setup.label || null };
     work.show(async (later) => {
-      const [pairs, measures] = await Promise.all([later.post("learn/pairs", { ...asked, patients: FIRST_PATIENTS, count: ROUND }), later.get("measures")]);
-      return round(pairs, asked, measures.find((each) => each.learned && each.name === asked.name), () => start(setup));
+      const [pairs, measures] = await Promise.all([
+        later.post("learn/pairs", { ...asked, patients: FIRST_PATIENTS, count: ROUND }),
+        later.get("measures"),
+      ]);
+      return round(
+        pairs,
+        asked,
+        measures.find((each) => each.learned && each.name === asked.name),
+        () => start(setup),
+      );
     }, "Choosing pairs");
   }
   const controls = filters(
     start,
     field("Name of the measure", input("name", values.name ?? "expert", { required: true })),
     field("Cohort", select("cohort", namesOf(cohorts), values.cohort)),
-    field("Attribute to hide", select("label", [["", "None"], ...labels], values.label ?? (labels.includes("diagnosis") ? "diagnosis" : ""))),
+    field(
+      "Attribute to hide",
+      select(
+        "label",
+        [["", "None"], ...labels],
+        values.label ?? (labels.includes("diagnosis") ? "diagnosis" : ""),
+      ),
+    ),
   );
-  const about = "Say how alike two patients are. medkin learns a measure from the scores, then asks about the pairs that would teach it most.";
-  return h("div.stack", heading("Score pairs", about), !session.writes && readOnly("save a measure"), controls, work);
+  const about =
+    "Say how alike two patients are. medkin learns a measure from the scores, then asks about the pairs that would teach it most.";
+  return h(
+    "div.stack",
+    heading("Score pairs", about),
+    !session.writes && readOnly("save a measure"),
+    controls,
+    work,
+  );
 }
 
 function round(pairs, setup, learned, next) {
   if (!unsaved.has(setup.name)) unsaved.set(setup.name, new Map());
   const scores = unsaved.get(setup.name);
   const key = (pair) => JSON.stringify([pair.a, pair.b]);
-  const [title, shown, hint, progress, outcome] = [h("span"), h("div"), h("div.stack"), h("div.stack"), region()];
-  let at = Math.max(0, pairs.findIndex((pair) => !scores.has(key(pair))));
+  const [title, shown, hint, progress, outcome] = [
+    h("span"),
+    h("div"),
+    h("div.stack"),
+    h("div.stack"),
+    region(),
+  ];
+  let at = Math.max(
+    0,
+    pairs.findIndex((pair) => !scores.has(key(pair))),
+  );
 
   function move(to) {
     at = Math.min(Math.max(to, 0), pairs.length);
     const pair = pairs[at];
     fill(title, pair ? `Pair ${at + 1} of ${pairs.length}` : "End of the round");
-    const [people, similarities] = pair ? sideBySide(pair) : [empty("No more pairs in this round", "Learn from the scores to get the next ones.")];
+    const [people, similarities] = pair
+      ? sideBySide(pair)
+      : [empty("No more pairs in this round", "Learn from the scores to get the next ones.")];
     fill(shown, people);
     fill(hint, similarities);
     scale.hidden = !pair;
-    choices.forEach((choice, n) => (choice.ariaPressed = String(pair != null && scores.get(key(pair))?.score === SCALE[n])));
+    choices.forEach(
+      (choice, n) =>
+        (choice.ariaPressed = String(pair != null && scores.get(key(pair))?.score === SCALE[n])),
+    );
     const needed = learned ? 1 : FEWEST;
     learn.disabled = scores.size < needed || !session.writes;
-    const left = scores.size < needed && `Learning needs ${count(needed - scores.size, "more score")}.`;
-    fill(progress, meter(scores.size / Math.max(pairs.length, 1), `${count(scores.size, "score")}, not yet saved`), left && muted(left));
+    const left =
+      scores.size < needed && `Learning needs ${count(needed - scores.size, "more score")}.`;
+    fill(
+      progress,
+      meter(
+        scores.size / Math.max(pairs.length, 1),
+        `${count(scores.size, "score")}, not yet saved`,
+      ),
+      left && muted(left),
+    );
     if (!pair) learn.focus();
   }
   function score(value) {
@@ -69,7 +128,13 @@ function round(pairs, setup, learned, next) {
     move(at + 1);
   }
   const choices = SCALE.map((value) => button(String(value), () => score(value)));
-  const scale = h("div.scale", { role: "group", "aria-label": "Score, from 0 for unlike to 1 for alike" }, muted("Unlike"), choices, muted("Alike"));
+  const scale = h(
+    "div.scale",
+    { role: "group", "aria-label": "Score, from 0 for unlike to 1 for alike" },
+    muted("Unlike"),
+    choices,
+    muted("Alike"),
+  );
   const learn = button("Learn from the scores", () => outcome.show(save, "Learning"), "primary");
   async function save(api) {
     const sent = new Map(scores);
@@ -77,35 +142,80 @@ function round(pairs, setup, learned, next) {
     for (const [pair, given] of sent) if (scores.get(pair) === given) scores.delete(pair);
     next();
   }
-  const download = csvButton("scores", () => [["patient_a", "patient_b", "score"], ...[...scores.values()].map(Object.values)]);
+  const download = csvButton("scores", () => [
+    ["patient_a", "patient_b", "score"],
+    ...[...scores.values()].map(Object.values),
+  ]);
 
   move(at);
   return h(
     "div.columns.wide-first",
-    panel(title, [scale, shown], button("Back", () => move(at - 1)), button("Skip", () => move(at + 1))),
-    h("div.stack", panel("This round", padded(progress, h("div.row", learn), outcome), download), hint, learned && measure(learned, pairs[0]?.a)),
+    panel(
+      title,
+      [scale, shown],
+      button("Back", () => move(at - 1)),
+      button("Skip", () => move(at + 1)),
+    ),
+    h(
+      "div.stack",
+      panel("This round", padded(progress, h("div.row", learn), outcome), download),
+      hint,
+      learned && measure(learned, pairs[0]?.a),
+    ),
   );
 }
 
 function sideBySide({ a, b, about_a, about_b, hint, features }) {
-  const line = (text) => [h("dt", text.slice(0, text.indexOf(": "))), h("dd", text.slice(text.indexOf(": ") + 2))];
-  const person = (id, about) => h("div", h("h3", id), h("dl.pairs.about", about.split(/; (?=[^;:]+: )/).map(line)));
-  const similarities = table(Object.entries(features), [
-    ["Feature", ([name]) => name],
-    ["Similarity", ([, value]) => (value == null ? badge("unknown", "unsure") : meter(value, decimal(value, 2)))],
-  ], 8);
-  return [h("div.pair.padded", person(a, about_a), person(b, about_b)), panel(`Hint: ${decimal(hint, 2)}`, similarities, muted("The weighted mean of these"))];
+  const parts = (about) =>
+    new Map(about.split(/; (?=[^;:]+: )/).map((line) => line.split(/: (.*)/s, 2)));
+  const [ofA, ofB] = [parts(about_a), parts(about_b)];
+  const length = (name) =>
+    name === "findings" ? 1 : `${ofA.get(name)}${ofB.get(name)}`.length > 60 ? 2 : 0;
+  const names = [...new Set([...ofA.keys(), ...ofB.keys()])].sort((x, y) => length(x) - length(y));
+  const people = table(names, [
+    ["Patient", muted],
+    [a, (name) => h("div", ofA.get(name) ?? NONE)],
+    [b, (name) => h("div", ofB.get(name) ?? NONE)],
+  ]);
+  const similarities = table(
+    Object.entries(features),
+    [
+      ["Feature", ([name]) => name],
+      [
+        "Similarity",
+        ([, value]) =>
+          value == null ? badge("unknown", "unsure") : meter(value, decimal(value, 2)),
+      ],
+    ],
+    8,
+  );
+  return [
+    h("div.pair", people),
+    panel(`Hint: ${decimal(hint, 2)}`, similarities, muted("The weighted mean of these")),
+  ];
 }
 
 function measure(info, someone) {
   const summary = padded(
     notice("good", `“${info.name}” is saved, and is a choice wherever a measure is.`),
-    figures({ "Scored pairs": number(info.scored_pairs), "Error (RMSE)": decimal(info.error), "Of a plain guess": decimal(info.spread) }),
+    figures({
+      "Scored pairs": number(info.scored_pairs),
+      "Error (RMSE)": decimal(info.error),
+      "Of a plain guess": decimal(info.spread),
+    }),
     cautions(info.warnings),
   );
-  const features = table(info.features, [
-    ["Feature", (row) => row.name],
-    ["Importance", (row) => meter(row.importance, percent(row.importance))],
-  ], 8);
-  return panel("Learned measure", [summary, features], someone && link("Try it", "patient", { id: someone, tab: "similar", measure: info.name }));
+  const features = table(
+    info.features,
+    [
+      ["Feature", (row) => row.name],
+      ["Importance", (row) => meter(row.importance, percent(row.importance))],
+    ],
+    8,
+  );
+  return panel(
+    "Learned measure",
+    [summary, features],
+    someone && link("Try it", "patient", { id: someone, tab: "similar", measure: info.name }),
+  );
 }

@@ -12,15 +12,27 @@ SELECT ?concept ?parent WHERE {
 
 export default async function sparql(values, api) {
   const [help] = await Promise.all([api.get("queries"), loadEditor()]);
-  const [holder, parameters, title, results] = [h("div"), h("div.controls.grow"), h("span"), region()];
+  const [holder, parameters, title, results] = [
+    h("div"),
+    h("div.controls.grow"),
+    h("span"),
+    region(),
+  ];
   let editor, named;
 
   function run(given) {
     const [query, chosen] = [editor.getValue(), named];
     const blank = Object.fromEntries(Object.keys(given).map((name) => [`$${name}`, null]));
     const bound = Object.fromEntries(Object.entries(given).filter(([, value]) => value));
-    const linked = Object.fromEntries(Object.entries(bound).map(([name, value]) => [`$${name}`, value]));
-    remember({ name: chosen?.name, query: query === chosen?.text ? null : query, ...blank, ...linked });
+    const linked = Object.fromEntries(
+      Object.entries(bound).map(([name, value]) => [`$${name}`, value]),
+    );
+    remember({
+      name: chosen?.name,
+      query: query === chosen?.text ? null : query,
+      ...blank,
+      ...linked,
+    });
     results.show((later) => answer(later, query, bound, help.prefixes), "Running the query");
     results.firstChild.append(button("Cancel", () => results.clear(empty("Cancelled"))));
   }
@@ -30,25 +42,64 @@ export default async function sparql(values, api) {
     named = help.queries.find((each) => each.name === name);
     editor.setValue(query ?? named?.text ?? START);
     fill(title, named?.name ?? "Query");
-    fill(parameters, named?.parameters.map((each) => parameter(each, given[`$${each.name}`])));
-    for (const item of library.querySelectorAll("a")) item.ariaCurrent = item.dataset.name === name ? "true" : null;
+    fill(
+      parameters,
+      named?.parameters.map((each) => parameter(each, given[`$${each.name}`])),
+    );
+    for (const item of library.querySelectorAll("a"))
+      item.ariaCurrent = item.dataset.name === name ? "true" : null;
     // Only queries are sent from here, so a link cannot change anything by being opened.
     if ((name || query) && entry.checkValidity()) run(valuesOf(entry));
-    else results.clear(empty("No results yet", named ? "Fill in the parameters, and run the query." : "Run the query, or choose one from the library."));
+    else
+      results.clear(
+        empty(
+          "No results yet",
+          named
+            ? "Fill in the parameters, and run the query."
+            : "Run the query, or choose one from the library.",
+        ),
+      );
   }
 
-  const library = h("ul.menu", help.queries.map(({ name, description }) =>
-    h("li", h("a", { href: `#/sparql?name=${name}`, "data-name": name, title: description }, h("strong", name), muted(description))),
-  ));
-  const insert = (text) => button(code(text), () => (editor.replaceSelection(text), editor.focus()), "plain");
-  const glossary = (entries) => h("dl.glossary", entries.map(([term, about]) => [h("dt", insert(term)), h("dd", about)]));
+  const library = h(
+    "ul.menu",
+    help.queries.map(({ name, description }) =>
+      h(
+        "li",
+        h(
+          "a",
+          { href: `#/sparql?name=${name}`, "data-name": name, title: description },
+          h("strong", name),
+          muted(description),
+        ),
+      ),
+    ),
+  );
+  const insert = (text) =>
+    button(code(text), () => (editor.replaceSelection(text), editor.focus()), "plain");
+  const glossary = (entries) =>
+    h(
+      "dl.glossary",
+      entries.map(([term, about]) => [h("dt", insert(term)), h("dd", about)]),
+    );
   const side = h(
     "aside.panel.side.scrolling",
     disclosure(h("h2", "Functions"), () => glossary(Object.entries(help.functions))),
-    disclosure(h("h2", "Prefixes"), () => glossary(Object.entries(help.prefixes).map(([name, iri]) => [`${name}:`, iri]))),
+    disclosure(h("h2", "Prefixes"), () =>
+      glossary(Object.entries(help.prefixes).map(([name, iri]) => [`${name}:`, iri])),
+    ),
     disclosure(h("h2", "Query library"), () => library, true),
   );
-  const work = h("div.stack", h("section.panel", h("div.bar", h("h1", title), muted("YASGUI's editor. Ctrl+Space completes.")), holder, entry), h("section.panel", results));
+  const work = h(
+    "div.stack",
+    h(
+      "section.panel",
+      h("div.bar", h("h1", title), muted("YASGUI's editor. Ctrl+Space completes.")),
+      holder,
+      entry,
+    ),
+    h("section.panel", results),
+  );
   const view = h("div.split.side-last", side, work);
 
   editor = createEditor(holder, help, () => entry.requestSubmit());
@@ -60,7 +111,10 @@ export default async function sparql(values, api) {
 
 function parameter({ name, type, default: usual, description }, value) {
   const more = { required: true, title: description, placeholder: description };
-  const control = type === "concept" ? conceptPicker(name, value ?? usual, more) : input(name, value ?? usual, more);
+  const control =
+    type === "concept"
+      ? conceptPicker(name, value ?? usual, more)
+      : input(name, value ?? usual, more);
   return field(`$${name}`, control, ["integer", "number"].includes(type) ? "short" : "grow");
 }
 
@@ -73,15 +127,22 @@ function loadEditor() {
 }
 
 function createEditor(holder, help, run) {
-  const names = [...Object.keys(help.functions), ...Object.keys(help.prefixes).map((name) => `${name}:`)];
-  const used = help.queries.flatMap((query) => query.text.match(/\b(mk|rdfs?|skos|owl|prov):\w+/g) ?? []);
+  const names = [
+    ...Object.keys(help.functions),
+    ...Object.keys(help.prefixes).map((name) => `${name}:`),
+  ];
+  const used = help.queries.flatMap(
+    (query) => query.text.match(/\b(mk|rdfs?|skos|owl|prov):\w+/g) ?? [],
+  );
   const known = [...new Set([...names, ...used])].sort();
   Yasqe.registerAutocompleter({
     name: "medkin",
     autoShow: true,
     bulk: false,
-    isValidCompletionPosition: (editor) => /^[A-Za-z][\w-]*:\w*$/.test(editor.getCompleteToken().string),
-    get: (_, token) => known.filter((name) => name.startsWith(token.string) && name !== token.string),
+    isValidCompletionPosition: (editor) =>
+      /^[A-Za-z][\w-]*:\w*$/.test(editor.getCompleteToken().string),
+    get: (_, token) =>
+      known.filter((name) => name.startsWith(token.string) && name !== token.string),
   });
   // The stock completers ask a vocabulary service on the internet, and the stock endpoint is DBpedia.
   Yasqe.defaults.autocompleters = ["variables", "medkin"];

@@ -15,12 +15,18 @@ export function tree(vocabulary, onChoose) {
 
   function item({ id, label, descendants }) {
     const twisty = h("span.twisty", { "aria-hidden": true });
-    const row = h("div", twisty, h("span.grow", { title: id }, label), descendants > 0 && h("span.count", number(descendants)));
+    const row = h(
+      "div",
+      twisty,
+      h("span.grow", { title: id }, label),
+      descendants > 0 && h("span.count", number(descendants)),
+    );
     const attributes = { role: "treeitem", tabindex: -1, "data-id": id, "aria-label": label };
     const element = h("li", { ...attributes, "aria-expanded": descendants ? false : null }, row);
     row.onclick = ({ target }) => {
       focus(element);
-      if (target === twisty && element.ariaExpanded === "true") return (element.ariaExpanded = "false");
+      if (target === twisty && element.ariaExpanded === "true")
+        return (element.ariaExpanded = "false");
       expand(element).catch(report);
       if (target !== twisty) onChoose(id);
     };
@@ -37,7 +43,13 @@ export function tree(vocabulary, onChoose) {
     const left = total - offset - rows.length;
     if (left > 0) {
       const onclick = () => addPage(list, id, offset + PAGE).then(focus, report);
-      list.append(h("li.more", { role: "treeitem", tabindex: -1 }, h("div", { onclick }, `Show more of ${number(left)} others`)));
+      list.append(
+        h(
+          "li.more",
+          { role: "treeitem", tabindex: -1 },
+          h("div", { onclick }, `Show more of ${number(left)} others`),
+        ),
+      );
     }
     return items[0];
   }
@@ -75,7 +87,8 @@ export function tree(vocabulary, onChoose) {
       ArrowDown: () => focus(visible[at + 1]),
       ArrowUp: () => focus(visible[at - 1]),
       ArrowRight: () => (open ? focus(visible[at + 1]) : expand(here).catch(report)),
-      ArrowLeft: () => (open ? (here.ariaExpanded = "false") : focus(here.parentNode.closest("li"))),
+      ArrowLeft: () =>
+        open ? (here.ariaExpanded = "false") : focus(here.parentNode.closest("li")),
       Home: () => focus(visible[0]),
       End: () => focus(visible.at(-1)),
       Enter: () => here.firstChild.click(),

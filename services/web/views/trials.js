@@ -6,7 +6,11 @@ import { paged, table } from "../tables.js";
 import { badge, empty, heading, nothingLoaded } from "../widgets.js";
 import { statusField } from "./matches.js";
 
-export const phase = (text) => text && words(text).replace(/^na$/i, "").replace(/phase ?(\d)/gi, "Phase $1");
+export const phase = (text) =>
+  text &&
+  words(text)
+    .replace(/^na$/i, "")
+    .replace(/phase ?(\d)/gi, "Phase $1");
 
 export default async function trials(values, api) {
   const loaded = (await api.get("info")).trials;
@@ -23,7 +27,11 @@ export default async function trials(values, api) {
   }
   const controls = filters(
     apply,
-    field("Id, title or condition", input("text", values.text, { type: "search", placeholder: "Any" }), "grow"),
+    field(
+      "Id, title or condition",
+      input("text", values.text, { type: "search", placeholder: "Any" }),
+      "grow",
+    ),
     field("About a concept, or a kind of it", conceptPicker("trials", values.trials), "grow"),
     statusField(values),
   );
@@ -34,7 +42,15 @@ function listing({ rows }) {
   if (!rows.length) return empty("No trials", "No loaded trial fits.");
   return table(rows, [
     ["Trial", (row) => trial(row.id), { class: "tight" }],
-    ["Title", (row) => [row.title ?? NONE, " ", row.synthetic && badge("synthetic"), h("small.clamped", row.conditions.join("; "))]],
+    [
+      "Title",
+      (row) => [
+        row.title ?? NONE,
+        " ",
+        row.synthetic && badge("synthetic"),
+        h("small.clamped", row.conditions.join("; ")),
+      ],
+    ],
     ["Phase", (row) => phase(row.phase) || NONE, { class: "tight" }],
     ["Recruitment", (row) => (row.status ? words(row.status) : NONE), { class: "tight" }],
   ]);
