@@ -1,6 +1,7 @@
 """Deleting the generations that nobody reads, then whatever no generation names."""
 
 import fcntl
+import gc
 import logging
 import time
 from pathlib import Path
@@ -20,7 +21,8 @@ def sweep(current: Generation) -> None:
     root, erasing = current.root, current.folder / ERASING
     old = set((root / "generations").iterdir()) - {current.folder}
     read = [folder for folder in old if not _discard_unread(folder)]
-    if erasing.exists():
+    if read and erasing.exists():
+        gc.collect()  # a generation that this process has dropped can linger in a cycle
         _discard_anyway(read)
     used: set[str] = set()
     for path in (root / "generations").glob("*/manifest.json"):

@@ -110,6 +110,10 @@ def create_app(workspace: Workspace, policy: Policy, limits: Limits) -> FastAPI:
 
 def run(workspace: Workspace, policy: Policy, limits: Limits, host: str, port: int) -> None:
     """Serve until interrupted."""
+    app = create_app(workspace, policy, limits)
+    # Each new generation costs a collection, which need not look at the modules. This comes
+    # before any generation is opened, as a frozen one would be pinned for good.
+    gc.freeze()
     if workspace.current().holds_patients and policy.public:
         raise medkin.ForbiddenError("--public is for a workspace with no patients.")
     listener = _listen(host, port)
@@ -120,7 +124,7 @@ def run(workspace: Workspace, policy: Policy, limits: Limits, host: str, port: i
     for handler in logging.getLogger("medkin").handlers:
         handler.setLevel(logging.WARNING)
     config = uvicorn.Config(
-        create_app(workspace, policy, limits),
+        app,
         http="h11",  # httptools would read headers of any length
         h11_max_incomplete_event_size=MAX_HEAD,
         ws="none",
@@ -130,7 +134,6 @@ def run(workspace: Workspace, policy: Policy, limits: Limits, host: str, port: i
         timeout_keep_alive=75,
         timeout_graceful_shutdown=3,
     )
-    gc.freeze()  # each new generation costs a collection, which need not look at the modules
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from functools import partial
 from urllib.parse import urlencode
 
 import polars as pl
@@ -11,7 +12,8 @@ import rdflib
 import samples
 from rdflib.collection import Collection
 from rdflib.compare import isomorphic
-from rdflib.plugins.stores.sparqlstore import SPARQLStore
+from rdflib.graph import DATASET_DEFAULT_GRAPH_ID as DEFAULT_GRAPH
+from rdflib.plugins.stores.sparqlstore import SPARQLStore, SPARQLUpdateStore
 from rdflib.query import Result
 from servers import serving
 from SPARQLWrapper import BASIC, GET, JSON, POST, POSTDIRECTLY, XML, SPARQLWrapper
@@ -47,7 +49,7 @@ SYNTAXES = {
     "application/n-quads": "nquads",
 }
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:rdflib")
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +63,7 @@ def served(tmp_path_factory):
 
     ws = medkin.open(folder / "workspace")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(build, "STEPS", (*build.STEPS, add_graphs))
+        patch.setattr(build, "build", partial(build.build, steps=(*build.STEPS, add_graphs)))
         ws.load(samples.obo(folder / "aa.obo", "AA", samples.TREE))
     with serving(ws) as server:
         yield server
@@ -279,3 +281,24 @@ def test_unbound_scores_are_reported_in_a_header(served):
     query = "SELECT (mk:lin(AA:4, ?c) AS ?score) { VALUES ?c { AA:5 AA:99 } }"
     response = served.client.get("/sparql", params={"query": query})
     assert "1 value(s) unbound" in json.loads(response.headers["Medkin-Warnings"])[0]
+
+
+def test_each_way_to_send_an_update_makes_a_change_set(ws, tmp_path, server):
+    ws.load(samples.obo(tmp_path / "aa.obo", "AA", samples.TREE))
+    served, insert = server(ws), 'INSERT DATA {{ AA:4 skos:altLabel "{}" }}'.format
+    wrapper = SPARQLWrapper(f"{served.url}/sparql")
+    wrapper.setMethod(POST)
+    wrapper.setCredentials("ann", served.token)
+    wrapper.setQuery(insert("by form"))
+    wrapper.query()
+    wrapper.setRequestMethod(POSTDIRECTLY)
+    wrapper.setQuery(insert("direct"))
+    wrapper.query()
+    endpoints = [f"{served.url}/sparql"] * 2
+    graph = rdflib.Graph(SPARQLUpdateStore(*endpoints, auth=("bob", served.token)), DEFAULT_GRAPH)
+    graph.add((OBO.AA_4, rdflib.SKOS.altLabel, rdflib.Literal("by rdflib")))
+    synonyms = set(map(str, graph.objects(OBO.AA_4, rdflib.SKOS.altLabel)))
+    assert synonyms == {"by form", "direct", "by rdflib"}
+    assert [change.author for change in ws.history()] == ["ann", "ann", "bob"]
+    stale = served.client.post("/sparql", data={"update": insert("late"), "base": 1})
+    assert stale.status_code == 409

@@ -1,0 +1,118 @@
+"""Kill a writer at random moments of loads, edits and erasures, and see what state is left.
+
+python benchmarks/kills.py [--kills 200] [--seed 0]
+"""
+
+import argparse
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from harness import table
+
+import medkin
+
+STEPS = ("ontology", "edit", "cohort", "edit", "forget", "edit")
+CONCEPTS, PATIENTS = 300, 40
+
+
+def perform(ws, step):
+    """The writes are numbered, and each leaves its number in the workspace."""
+    folder = ws.path.parent
+    match STEPS[step % len(STEPS)]:
+        case "ontology":
+            terms = [
+                f"[Term]\nid: AA:{n}\nname: concept {n} of {step}\n"
+                + (f"is_a: AA:{n // 2}\n" if n > 1 else "")
+                for n in range(1, CONCEPTS + 1)
+            ]
+            (folder / "aa.obo").write_text("format-version: 1.2\n\n" + "\n".join(terms))
+            ws.load(folder / "aa.obo")
+        case "cohort":
+            rows = "".join(f"{step}-{n},AA:{n + 1}\n" for n in range(PATIENTS))
+            (folder / "ward.csv").write_text(f"patient_id,code\n{rows}")
+            ws.load(folder / "ward.csv", name="ward")
+        case "forget":
+            ws.forget(f"{step - 2}-0")
+        case "edit":
+            ws.edit(f"create exact synonym 'edit {step}' for AA:2")
+
+
+def expected(done):
+    """The label of AA:2, its synonyms and the patients, after that many writes."""
+    label, synonyms, patients = set(), set(), set()
+    for step in range(done):
+        match STEPS[step % len(STEPS)]:
+            case "ontology":
+                label = {f"concept 2 of {step}"}
+            case "cohort":
+                patients = {f"{step}-{n}" for n in range(PATIENTS)}
+            case "forget":
+                patients.remove(f"{step - 2}-0")
+            case "edit":
+                synonyms.add(f"edit {step}")
+    return label, synonyms, patients
+
+
+def observed(path):
+    """The same, from a fresh look. The store, the indexes and the history must agree."""
+    ws = medkin.open(path)
+
+    def values(pattern):
+        return {row["x"] for row in ws.sparql(f"SELECT ?x {{ {pattern} }}")}
+
+    label = values("AA:2 rdfs:label ?x")
+    synonyms = values('AA:2 ?p ?x FILTER STRSTARTS(STR(?x), "edit ")')
+    patients = values("[] a mk:Patient ; mk:id ?x")
+    assert label == {ws.show("AA:2").label}
+    assert len(synonyms) == len(ws.history())
+    assert len(patients) == sum(cohort.patients for cohort in ws.info().cohorts)
+    return label, synonyms, patients
+
+
+def write(path, step):
+    ws = medkin.open(path)
+    while True:
+        start = time.perf_counter()
+        perform(ws, step)
+        step += 1
+        print(step, time.perf_counter() - start, flush=True)
+
+
+def main(kills, seed):
+    chance, outcomes = random.Random(seed), Counter()
+    with tempfile.TemporaryDirectory() as folder:
+        path, done = Path(folder, "workspace"), 0
+        for _ in range(kills):
+            command = [sys.executable, __file__, "--write", path, "--step", str(done)]
+            with subprocess.Popen(command, stdout=subprocess.PIPE) as writer:
+                # The first write is slow with imports. The second tells how long one takes.
+                lines = [writer.stdout.readline() for _ in range(2)]
+                assert all(lines), "the writer failed"
+                time.sleep(chance.uniform(0, 2 * float(lines[1].split()[1])))
+                writer.kill()
+                acknowledged = int((lines + writer.stdout.readlines())[-1].split()[0])
+            state = observed(path)
+            done = acknowledged + (state != expected(acknowledged))
+            assert state == expected(done), f"neither before nor after write {acknowledged}"
+            outcomes[STEPS[acknowledged % len(STEPS)], done - acknowledged] += 1
+        perform(medkin.open(path), done)
+        assert observed(path) == expected(done + 1)
+        assert not [*path.glob("*/.*"), *path.glob("staging")], "a killed write left files behind"
+    rows = [(kind, outcomes[kind, 0], outcomes[kind, 1]) for kind in dict.fromkeys(STEPS)]
+    table(("Killed during", "State before", "State after"), *rows)
+    print(f"{kills} kills and {done} writes: no other state, and no acknowledged write lost.")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--kills", type=int, default=30)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--write", help=argparse.SUPPRESS)
+    parser.add_argument("--step", type=int, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    write(options.write, options.step) if options.write else main(options.kills, options.seed)
