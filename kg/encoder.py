@@ -24,7 +24,7 @@ _WAYS_ON = (
     "Name a folder that holds tokenizer.json and model.onnx with --model or $MEDKIN_MODEL, "
     "or use --method projection, which needs no model."
 )
-_BATCH = 2000
+_BATCH = 1000
 
 log = logging.getLogger("medkin")
 

@@ -26,10 +26,14 @@ _NOT_CLINICAL = (
     "MONDO:0005583",
 )
 # A name with one of these added is a kind of what it names, wherever a vocabulary files it.
-_NARROWING = [
-    name_key(word) for word in ("acute", "chronic", "essential", "recurrent", "severe", "disease")
-]
-_INFECTION = name_key("infection")
+_NARROWING = [name_key(word) for word in ("acute", "chronic", "essential", "recurrent", "severe")]
+# To a chemist metoprolol is an alcohol and vitamin D a steroid. No criterion means that.
+_LARGEST_DRUG_CLASS = 500
+_INFECTION, _DISEASE = name_key("infection"), name_key("disease")
+# Names of germs that are said for the infection.
+_GERMS = frozenset(
+    map(name_key, ["HIV", "HIV 1", "HPV", "CMV", "MRSA", "hepatitis B virus", "hepatitis C virus"])
+)
 # The vocabulary whose concept stands for a name, where one must.
 _PREFERRED = ("SCTID", "MONDO", "HP", "ICD10CM", "ICD10", "RXNORM")
 
@@ -55,9 +59,10 @@ def _indexed(vocabulary: Vocabulary) -> Path:
         log.info("Indexing the names in %s", vocabulary.name)
         hierarchy = vocabulary.hierarchy
         tops = [node for node in map(vocabulary.node, _NOT_CLINICAL) if node >= 0]
-        concepts = vocabulary.concepts.filter(
-            hierarchy.concepts_in(~hierarchy.below(np.array(tops)))
-        )
+        clinical = ~hierarchy.below(np.array(tops))
+        if vocabulary.name == "CHEBI":
+            clinical &= hierarchy.descendants <= _LARGEST_DRUG_CLASS
+        concepts = vocabulary.concepts.filter(hierarchy.concepts_in(clinical))
         labels = concepts.select("vocabulary", concept="id", text="label", kind=pl.lit("label"))
         terms = vocabulary.table("terms").filter(
             "active", pl.col("language").fill_null("en").str.starts_with("en")
@@ -83,8 +88,8 @@ def senses(generation: Generation, keys: Iterable[int]) -> dict[int, list[Sense]
         return {place: _unambiguous(loaded[place[1]], each) for place, each in found.items()}
 
     named = look_up([(key, key) for key in keys])
-    unnamed = set(keys) - {key for key, _ in named}
-    named |= look_up([(key, key + _INFECTION) for key in unnamed])
+    for word in (_INFECTION, _DISEASE):
+        named = look_up([(key, key + word) for key in _GERMS.intersection(keys)]) | named
     # A synonym in one vocabulary leads, by its concept's label, into the others.
     labels = [
         (key, name_key(loaded[name].labels[loaded[name].number(sense.concept) or 0]))

@@ -15,7 +15,7 @@ from medkin.kg.trials import Trials, trials
 from medkin.kg.vocabularies import Vocabulary, home_of, vocabularies
 from medkin.reasoning.kernels import Ints, Lists, group
 from medkin.reasoning.text.clauses import COMPARISONS
-from medkin.reasoning.text.words import word_key
+from medkin.reasoning.text.words import name_key, word_key
 
 
 class Meaning(NamedTuple):
@@ -81,7 +81,12 @@ class Terms:
             own: dict[str, tuple[Step, ...]] = {code: (Step("recorded", code),)} if code else {}
             before = own.get(code or "", ())
             for sense in (sense for key in keys for sense in named[key]):
-                if not sense.narrower and self.vocabularies[sense.vocabulary] is not home:
+                other = self.vocabularies[sense.vocabulary]
+                # A code's label must be the other's label too: synonyms are often loose.
+                loose = (
+                    home and name_key(other.labels[other.number(sense.concept) or 0]) not in keys
+                )
+                if not sense.narrower and other is not home and not loose:
                     own.setdefault(sense.concept, (*before, Step("same name", sense.concept)))
             found.append(own)
         return found

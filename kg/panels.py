@@ -283,7 +283,7 @@ def program(generation: Generation) -> Program:
     return Program(
         loaded.criterion_starts,
         loaded.clause_starts,
-        *_arrays(loaded.criteria, cohort),
+        *_arrays(loaded.criteria, cohort, "exclusion"),
         np.isin(used.keys, np.array(list(PASSING), np.uint64)),
         *_arrays(
             clauses,

@@ -39,6 +39,7 @@ class Program(NamedTuple):
     criteria: Ints  # where each trial's criteria start
     clauses: Ints  # where each criterion's clauses start
     cohort: Ints  # of each criterion, numbered within its trial from 1; 0 if it applies to all
+    exclusion: Mask  # of each criterion
     womens: Mask  # of each term: whether only a woman can have it
     operator: Ints
     parts: Ints
@@ -178,9 +179,13 @@ def _judge(program: Program, charts: Charts, patients: Ints, trials: Ints, out: 
         status = _combine(program, trial, truths, verdicts, stack)
         out.status[pair] = FAIL if charts.dead[patient] else status
         count, size, passed = criteria[trial + 1] - criteria[trial], last - first, 0
+        limits = count
         for criterion in range(count):
             passed += verdicts[criterion] == PASS
-        out.passed[pair] = passed / count
+            if operator[clauses[criteria[trial] + criterion + 1] - 1] == _ALL:
+                vacuous = program.parts[clauses[criteria[trial] + criterion + 1] - 1] == 0
+                passed, limits = passed - vacuous, limits - vacuous  # such as "Not specified"
+        out.passed[pair] = passed / max(limits, 1)
         if len(out.truths):
             out.verdicts[at_verdict : at_verdict + count] = verdicts[:count]
             out.truths[at_clause : at_clause + size] = truths[:size]
@@ -340,7 +345,9 @@ def _combine(program: Program, trial: int, truths: Ints, verdicts: Ints, stack: 
         cohorts = max(cohorts, cohort[criterion])
     if cohorts:
         # A patient needs one cohort, so another cohort's criteria count no more than the best.
-        of_cohort = np.full(cohorts + 1, PASS, np.int8)
+        # Exclusion criteria alone do not show that a patient belongs to theirs.
+        of_cohort = np.full(cohorts + 1, UNKNOWN, np.int8)
+        of_cohort[cohort[first:last][~program.exclusion[first:last]]] = PASS
         for criterion in range(first, last):
             of_cohort[cohort[criterion]] = min(
                 of_cohort[cohort[criterion]], verdicts[criterion - first]

@@ -6,17 +6,23 @@ from typing import NamedTuple
 
 from medkin.reasoning.text.clauses import ALWAYS, UNREAD, Clause, join, negate, undecidable
 from medkin.reasoning.text.limits import age_range, find_limits
-from medkin.reasoning.text.outline import Item, outline
+from medkin.reasoning.text.outline import outline
+from medkin.reasoning.text.paragraphs import Item
 from medkin.reasoning.text.pieces import Piece, Scanner, roles_of
 from medkin.reasoning.text.statements import Context, read_statement, unread
 from medkin.reasoning.text.undertakings import asked_for
 
 MAX_PIECES = 250  # of one sentence; a longer one is kept, unread
 
+_NO_AGE = 200.0
 _NO_LIMIT = re.compile(
-    r"(?:[\w /-]+: )?(?:not specified|no restrictions?|any age|all ages|none|n/a|not applicable)\.?",
+    r"(?:[\w /-]+: )?(?:not specified|no restrictions?|any age|all ages|none|n/a|not applicable"
+    r"|see disease characteristics)\.?",
     re.IGNORECASE,
 )
+_SENTENCE = re.compile(r"(?:[^.(]+|\([^()]{0,200}\)|\()+")
+_ALLOWED = re.compile(r"[HCE,|&/w]+K\.?")  # "Prior surgery allowed"
+_ALLOWANCE = re.compile(r"K|\(?[zI]|^[Z|]|\(Z(?=[^)]*\).)|\|$")
 _LABEL = re.compile(r"[wEcl/&]{1,3}:(?=[NVLaM])")  # "Hepatic: bilirubin under 2"
 _NOT_THEIR_AGE = re.compile(
     r"onset|gestation|menstrual|bone age|mental age|corrected|diagnos\w+ (?:\w+ )?(?:before|after|at|prior|under)|at (?:the time of )?diagnosis|\bborn\b|birth",
@@ -89,39 +95,47 @@ def read_criteria(scanner: Scanner, text: str) -> list[Criterion]:
 
 
 def _softened(criteria: list[Criterion]) -> list[Criterion]:
-    """Inclusion criteria that no one person's age and sex could meet describe several groups."""
-    people: dict[int, tuple[float, float, set[str]]] = {}
+    """Keep inclusion criteria from failing where they may be alternatives to one another.
+
+    They may be if no one person's age and sex could meet them, or if they follow a "one of the
+    following:" whose list has no visible end.
+    """
+    people = {
+        at: each for at, c in enumerate(criteria) if not c.exclusion and (each := _whom(c.clause))
+    }
+    kinds = {(criteria[at].cohort, *each) for at, each in people.items()}
+    listing = False
     for at, criterion in enumerate(criteria):
-        clause = criterion.clause
-        if clause.operator != "unread" and not criterion.exclusion:
-            parts = clause.parts if clause.operator == "all" else (clause,)
-            # "Over 18" is read as a doubt between two limits, of which the last is the least.
-            parts = tuple(
-                p.parts[-1].parts[0]
-                if p.operator == "any" and p.parts[-1].parts and p.parts[0].kind == "age"
-                else p
-                for p in parts
-            )
-            least = [p.value for p in parts if p.kind == "age" and p.operator == ">="]
-            under = [p.value for p in parts if p.kind == "age" and p.operator == "<"]
-            sexes = {p.name for p in parts if p.operator == "sex"}
-            if least or under or sexes:
-                people[at] = max(least, default=0), min(under, default=200), sexes
-    for at, (least_age, under_age, sex) in people.items():
-        rivals = (
-            each for other, each in people.items() if criteria[other].cohort == criteria[at].cohort
+        listing &= not criterion.exclusion
+        least, under, sex = people.get(at, (0, _NO_AGE, ""))
+        clashes = at in people and any(
+            cohort == criterion.cohort
+            and (max(least, a) >= min(under, b) or {sex, s} == {"female", "male"})
+            for cohort, a, b, s in kinds
         )
-        if any(
-            max(least_age, a) + 1 >= min(under_age, b) > 2
-            and (a, b) != (least_age, under_age)
-            or len(sex | s) > 1
-            for a, b, s in rivals
-        ):
-            other_group = UNREAD._replace(name="another group")
-            criteria[at] = criteria[at]._replace(
-                clause=join("any", [criteria[at].clause, other_group])
-            )
+        if clashes or listing:
+            clause = join("any", [criterion.clause, UNREAD._replace(name="an alternative")])
+            criteria[at] = criterion._replace(clause=clause)
+        if criterion.text.endswith(":") and not criterion.exclusion:
+            listing |= bool(_ANY.search(criterion.text) or _SEVERAL.search(criterion.text))
     return criteria
+
+
+def _whom(clause: Clause) -> tuple[float, float, str] | None:
+    """The least age, the age to be under and the sex that a clause asks for outright."""
+    least, under, sex = 0.0, _NO_AGE, ""
+    for part in clause.parts if clause.operator == "all" else (clause,):
+        if (
+            part.operator == "any"
+            and part.parts[0].kind == "age"
+            and part.parts[-1].operator == "all"
+        ):
+            part = part.parts[0]  # "over 18", which leaves 18 itself in doubt
+        if part.kind == "age":
+            least, under = (part.value, under) if part.operator == ">=" else (least, part.value)
+        elif part.operator == "sex":
+            sex = part.name
+    return (least, under, sex) if least or under < _NO_AGE or sex else None
 
 
 def read_criterion(scanner: Scanner, text: str, exclusion: bool) -> Criterion:
@@ -146,7 +160,8 @@ def _item(item: Item, pieces: list[Piece], start: int, context: Context, restate
     if not item.items:
         if len(item.text) < 40 and _NO_LIMIT.fullmatch(item.text):
             return ALWAYS
-        return _sentences(pieces, context, restated)
+        clause = _sentences(pieces, context, restated)
+        return undecidable(clause) if item.text.endswith(":") else clause
     at = start + len(item.text)
     pointers = [(start + m.start(), start + m.end()) for m in _POINTER.finditer(item.text)]
     lead = [p for p in pieces if p.start < at and not any(a <= p.start < b for a, b in pointers)]
@@ -180,7 +195,7 @@ def _item(item: Item, pieces: list[Piece], start: int, context: Context, restate
     if not roles.strip("NVDhQtHCYFp:,.G=-"):
         return passes
     own = _sentences([p for p in lead if p.role not in ":G="], context, restated)
-    if re.search("[KZzI]", roles) or (re.search("[SsPaO]", roles) and "Q" in roles):
+    if re.search("[KZzI]|^p.*[ESsPa]", roles) or (re.search("[SsPaO]", roles) and "Q" in roles):
         return undecidable(join("all", [own, passes]), unread(lead, context.text))
     if _BY_DEFINITION.search(item.text):
         return Clause("first", (passes, own))
@@ -211,41 +226,36 @@ def _connective(item: Item, members: list[Clause], barring: bool) -> str:
 
 def _sentences(pieces: list[Piece], context: Context, restated: bool | None) -> Clause:
     """What a patient must meet. A sentence that makes an allowance keeps the rest from failing."""
-    roles = roles_of(pieces)
+    roles, text = roles_of(pieces), context.text
+    if _ALLOWED.fullmatch(roles) and "E" in roles and not re.search("eligible|accept|may", text):
+        return ALWAYS
     required, allowances = [], []
-    for match in re.finditer(r"(?:[^.(]|\([^()]{0,200}\)|\()+", roles):
+    for match in _SENTENCE.finditer(roles):
         sentence = pieces[match.start() : match.end()]
         if len(sentence) > MAX_PIECES:
-            required.append(unread(sentence, context.text))
-            continue
-        if undertakings := _undertakings(sentence, context):
+            required.append(unread(sentence, text))
+        elif undertakings := _undertakings(sentence, context):
             required.append(undertakings)
-            continue
-        sentence = find_limits(sentence, context.text)
-        said = roles_of(sentence)
-        if re.search("[KzI]", said) or said[0] in "Z|" or re.search(r"\(Z[^)]*\).|\|$", said):
-            cut = re.search(r"\(?[KzIZ]|\|", said)
-            head = (
-                sentence[: cut.start()]
-                if cut and cut[0][-1] in "zIZ" and "K" not in said[: cut.start()]
-                else []
-            )
-            if head:
-                required.append(_sentence(head, context, restated))
-            elif (
-                not required
-                and re.fullmatch(r"[HCE,|&/w]+K", said)
-                and "E" in said
-                and len(pieces) <= match.end() + 1
-                and not re.search("eligible|accept|may", context.text)
-            ):
-                return ALWAYS  # "Prior surgery allowed"
-            allowances.append(unread(sentence[len(head) :], context.text))
         else:
-            required.append(_sentence(sentence, context, restated))
+            sentence = find_limits(sentence[:-1] if match[0][1:].endswith("I") else sentence, text)
+            said = roles_of(sentence)
+            cut = _ALLOWANCE.search(said)
+            head = sentence if cut is None else [] if cut[0] in "K|" else sentence[: cut.start()]
+            if cut:
+                allowances.append(unread(sentence[len(head) :], text))
+            if head:
+                clause = _sentence(head, context, restated)
+                # "Diabetes, if well controlled" is not met by diabetes alone.
+                provisional = cut and cut[0].endswith("I") and clause.operator != "not"
+                required.append(
+                    undecidable(clause) if provisional and "L" not in said[: len(head)] else clause
+                )
+    # A list inside the sentence, of which only some members need hold.
+    own = text[pieces[0].start : pieces[-1].end] if ":" in roles else ""
+    if own and (_SEVERAL.search(own) or (_ALL if context.barring else _ANY).search(own)):
+        allowances.append(UNREAD._replace(name="some of them"))
     if not required:
-        return allowances[0] if allowances else UNREAD._replace(name=context.text[:200])
-    # In "age over 65; diabetes" the semicolon may part alternatives, but rarely does.
+        return allowances[0] if allowances else UNREAD._replace(name=text[:200])
     return join("any", [join("all", required), *allowances])
 
 

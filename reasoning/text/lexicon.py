@@ -123,8 +123,10 @@ def index_names(terms: pl.DataFrame) -> pl.DataFrame:
             text.str.count_matches(r"\w+") <= MAX_TOKENS,
             ~text.str.contains(r"[(\[{;:=]|\d,\d"),  # systematic chemical names
             # Cues say these of any name.
-            ~text.str.contains(r"(?i)\bhistory of|^no |^(allergy|hypersensitivity) to| allergy$"),
-            ~(icd & text.str.contains(r"(?i) and |^other\b")),  # in ICD, "and" means "or"
+            ~text.str.contains(
+                r"(?i)\bhistory of|^(no|other) |^(allergy|hypersensitivity) to| allergy$"
+            ),
+            ~(icd & text.str.contains(" and ")),  # in ICD, "and" means "or"
         )
         # A synonym such as "cold" beside "COLD" is that acronym, not the word.
         .with_columns(lower=text.str.to_lowercase())
@@ -153,8 +155,17 @@ def is_acronym(token: str) -> bool:
 
 @inlined
 def _find(keys: Keys, key: Any) -> int:
-    at = int(np.searchsorted(keys, key))
-    return at if at < len(keys) and keys[at] == key else -1
+    """The first place of a key, or -1. Keys are spread evenly, so its size says where to look."""
+    count, at = len(keys), 0
+    if count == 0:
+        return -1
+    for _ in range(3):
+        at = min(count - 1, max(0, at + int((float(key) - float(keys[at])) * count / 2.0**64)))
+    while at > 0 and keys[at - 1] >= key:
+        at -= 1
+    while at < count and keys[at] < key:
+        at += 1
+    return at if at < count and keys[at] == key else -1
 
 
 @kernel

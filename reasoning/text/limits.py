@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from medkin.reasoning.text.clauses import ALWAYS, UNREAD, Clause, join
 from medkin.reasoning.text.pieces import Piece, roles_of
-from medkin.reasoning.text.units import MEASURES, comparable
+from medkin.reasoning.text.units import MEASURES, comparable, is_plausible
 from medkin.reasoning.text.words import name_key
 
 YEAR = 365.25
@@ -25,19 +25,22 @@ _AGE_GROUPS = {
 _FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 _AMOUNT = r"9(?:U|T|x?p?X(?:\(X\))?|x|Up?X)?"
-_BOUNDS = (
-    rf"(?:B?p?A?<?{_AMOUNT}o?(?:[-&]|[,|]?(?=<))A?<?{_AMOUNT}|<A?(?:{_AMOUNT}|X)|{_AMOUNT}[oy]?>T?)"
-)
+_BOUNDS = rf"(?:B?p?A?<?{_AMOUNT}o?(?:[-&]|[,|]?(?=<))A?<?{_AMOUNT}|<(?:Ap?)?(?:{_AMOUNT}|X)|{_AMOUNT}[oy]?>T?)"
 _ALSO_WRITTEN = r"(?:\(<?9U?(?:-9U?)?\))?"  # the same limit in other units
 _TESTS = r"M(?:\(M\)|M)?(?:[,|&/]+M(?:\(M\)|M)?)*"
 _WINDOW = re.compile(r"W<?9?-?Tg?|<9Tg|p<9T(?:g|H)")
 _WASHOUT = re.compile("<9Tp")  # "at least 4 weeks since chemotherapy"
 _PRESSURES = re.compile(r"M[:pQ]*<9/9U?")
 _TEST = re.compile(
-    rf"(?P<tests>{_TESTS})[:pQ]*(?:(?P<bounds>{_BOUNDS}(?![/9UTxX])(?:(?<!9)|(?!w)))|(?P<listed><?9(?:[,|/]+9)*)(?![-UTx9>/w])|(?P<normal>X)){_ALSO_WRITTEN}"
+    rf"(?P<tests>{_TESTS})[:pQ]*(?:"
+    rf"(?P<bounds>{_BOUNDS}(?![/9UTxX])(?:(?<!9)|(?!w)))"  # an unknown word may be the unit
+    r"|(?P<listed><?9(?:[,|/]+9)*)(?![-UTx9>/w])"  # "ECOG 0, 1 or 2"
+    rf"|(?P<normal>X)){_ALSO_WRITTEN}"
 )
 _AGE = re.compile(
-    rf"A[:pQ]*{_BOUNDS}[oy]?|{_BOUNDS}(?:[oy]|p?A)|9To>|(?:^|(?<=[SsP(,]))p?(?=B?<?9(?:T|[-&]<?9T|>T)){_BOUNDS}(?=$|[,)h&Ss])"
+    rf"A[:pQ]*{_BOUNDS}[oy]?|{_BOUNDS}(?:[oy]|p?A)|9To>|<Ap?9T?(?![-|&]<?9)"
+    # Bare years are an age only where nothing else could be that old.
+    rf"|(?:^|(?<=[SsP(,]))p?(?=B?<?9(?:T|[-&]<?9T|>T)){_BOUNDS}(?=$|[,)h&Ss])"
 )
 
 
@@ -157,7 +160,6 @@ def _bounds(run: list[Piece], text: str) -> tuple[str, list[Bound]] | None:
         return None
     if low.operator[0] == "<":
         low, high = high, low
-    assert (low.unit is None) == (high.unit is None)
     if low.unit and high.unit and low.unit.value != high.unit.value:
         return "any" if "|" in roles else "all", [low, high]
     # "Under 18 and over 65" can only mean either.
@@ -176,7 +178,7 @@ def _age(run: list[Piece], text: str, _: object) -> Clause | None:
             return None
         edge, after = (
             _age_limit(
-                operator.replace("<=", "<").replace(">=", ">").replace(">", ">="),
+                ">=" if operator[0] == ">" else "<",
                 n * step,
                 run[0].start,
                 run[-1].end,
@@ -203,6 +205,8 @@ def _limit(test: Piece, bound: Bound, text: str, key: int | None = None) -> Clau
         return UNREAD._replace(name=f"{name} {bound.written}")
     else:
         value, scale = comparable(key, bound.value, unit.value if unit else "")
+        if not is_plausible(key, value, scale):  # such as hemoglobin in mg/dL for g/dL
+            return UNREAD._replace(name=f"{name} {bound.written}")
     return Clause(
         bound.operator, (), name, key, "measurement", test.start, test.end,
         value=value, scale=scale, written=bound.written,
@@ -229,6 +233,8 @@ def _test(run: list[Piece], text: str, match: re.Match[str]) -> Clause | None:
         read = _bounds(part("bounds"), text)
     elif match["listed"]:
         grades = [piece.value for piece in part("listed") if piece.role == "9"]
+        if match["listed"][0] == "<" and part("listed")[0].value != "=":
+            return None
         if grades != list(range(int(grades[0]), int(grades[0]) + len(grades))) or grades[-1] > 5:
             return None
         read = (

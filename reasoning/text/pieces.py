@@ -6,6 +6,7 @@ Each piece's role is one character, so that a grammar is a regular expression ov
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,6 +68,7 @@ ROLES = {
     "barred": "D",
     "changes_next": "c",
     "changes_last": "l",
+    "name": "E",
     "sex": "S",
     "young": "s",
     "age_group": "P",
@@ -80,6 +82,7 @@ _PUNCTUATION = {".": ".", ";": ".", "!": ".", ",": ",", "/": "/", ":": ":"}
 _PUNCTUATION |= dict.fromkeys("([{", "(") | dict.fromkeys(")]}", ")")
 _SEARCH_ROLES = {",": names.COMMA, "/": names.LINK, "or": names.LINK, "and": names.AND}
 _ROMAN = {"I": 1.0, "II": 2.0, "III": 3.0, "IV": 4.0}
+_ROLE = itemgetter(0)
 _TYPE = word_key("type")
 
 
@@ -121,7 +124,8 @@ def _cue_tree() -> dict[str, Any]:
             branch = tree
             for token in TOKEN.findall(phrase):
                 branch = branch.setdefault(token, {})
-            branch[""] = (role, float(value) if role in ("9", "T") else value)
+            meant = Name(name_key(value), "condition") if role == "E" else value
+            branch[""] = (role, float(value) if role in ("9", "T") else meant)
     return tree
 
 
@@ -138,7 +142,7 @@ class Scanner:
 
     def _describe(self, token: str) -> _Token:
         piece: tuple[str, Any] = (_PUNCTUATION.get(token, "w"), None)
-        if token[-1].isdecimal() and not token[0].isalpha():
+        if token[-1].isdecimal() and not token[0].isalpha() and len(token) < 100:  # so, finite
             thousands = "," in token and len(token.split(",")[1].partition(".")[0]) == 3
             piece = ("9", float(token.replace(",", "" if thousands else ".").replace("·", ".")))
         elif CURIE.fullmatch(token):
@@ -221,6 +225,12 @@ class _Document:
                     (role, value), size = branch[""], ahead - at
                 branch = branch.get(described[ahead].lower) if ahead < stop else None
                 ahead += 1
+            if (
+                role == ">"
+                and size > 1
+                and (tokens[at + size] == "than" or tokens[at + size].isdecimal())
+            ):
+                (role, value), size = _CUES[token.lower][""], 1  # "under 18 or over 65"
             if lengths[at] > size and (name := self._name(at)):
                 role, value, size = "M" if name.kind == "measurement" else "E", name, lengths[at]
             elif role == "w" and not size:
@@ -293,4 +303,4 @@ class _Document:
 
 
 def roles_of(pieces: Sequence[Piece]) -> str:
-    return "".join([piece[0] for piece in pieces])
+    return "".join(map(_ROLE, pieces))

@@ -14,14 +14,18 @@ from medkin.reasoning.text.pieces import Piece, roles_of
 from medkin.reasoning.text.words import name_key
 
 # States that pass, and that only women have.
-PASSING = frozenset(map(name_key, ["pregnancy", "breast feeding", "nursing"]))
+PASSING = frozenset(map(name_key, ["pregnancy", "breast feeding"]))
 
 _ASIDE = re.compile(r"\([^()]*\)")
 _SUBJECT = re.compile(r"[wSsPaA,|&/:Qph!E]*[SsPa]")
 _LINKS = re.compile(r"[,|&/G]+")
 _NEW_CLAUSE = re.compile(r"[,&]+(?=[NVQ])|,?&(?=[LaSs])|,?b")
 # "Unable to undergo MRI" names MRI, and says nothing of whether the patient had one.
-_OBLIQUE = re.compile(r"[wfMOT][^E]*[p\-][wcHC]*E|f.*E|[wM]hE|cE|El|[wcE]-?[LE]*L|L.*p.*[SsEPh]")
+_OBLIQUE = re.compile(
+    r"[wfMOT][^E]*[p\-][wcHC]*E|f.*E|[wM]hE|cE|El|[wcE]-?[LE]*L|L.*p.*[SsEPh]|[Ss]L"
+)
+_ATOM = re.compile("[ELaSsPd]")
+_TAIL = re.compile(r"(?<=[EL])[^ELd]*[^ELdt+nHCp:Q-].*")
 _UNDERSTOOD = frozenset("ELaSsPdHRCFY?+n!tQhp:-")
 
 
@@ -40,7 +44,7 @@ def unread(pieces: list[Piece], text: str) -> Clause:
 def read_statement(pieces: list[Piece], context: Context) -> Clause:
     pieces = _fold_asides(pieces, context)
     roles = roles_of(pieces)
-    if not any(role in roles for role in "ELaSsPd"):
+    if not _ATOM.search(roles):
         return unread(pieces, context.text)
     if (cut := roles.find("Z")) >= 0:
         return _excepting(read_statement(pieces[:cut], context), pieces[cut:], context)
@@ -179,10 +183,18 @@ def _list(pieces: list[Piece], roles: str, context: Context) -> Clause:
             context = context._replace(aspect="family" if "F" in own else "allergy")
         if timed := not own.strip("HRChp:Q-"):
             continue
-        days = [piece.value for piece in member if piece.role == "t"] or windows[-1:]
+        days = [piece.value for piece in member if piece.role == "t"] or windows[-1:] * (
+            "C" not in own
+        )
         local = context._replace(timing="within", days=days[0]) if days else context
         if members:
-            links += roles[:start][len(roles[:start].rstrip(",|&/G")) :]
+            links += (link := roles[:start][len(roles[:start].rstrip(",|&/G")) :])
+            if (
+                "G" in link
+                and not carried
+                and any(c.operator == "unread" for c in members[-1].walk())
+            ):
+                carried = [UNREAD._replace(name="as an example")]
         clause = _member(member, own, local)
         if carried and clause.operator != "unread":
             clause = (
@@ -198,18 +210,33 @@ def _list(pieces: list[Piece], roles: str, context: Context) -> Clause:
             and (len(own) > lead.end() or "G" in roles)
         ):
             carried = [unread(member[lead.end() - 1 : lead.end()], context.text)]
+        if tail := _shared_tail(roles, start, end):
+            trailing = unread(pieces[tail:end], context.text)
+            members = [m if _is_narrowed(m) else join("all", [m, trailing]) for m in members]
         members.append(clause)
     if not members:
         return unread(pieces, context.text)
-    last = roles[spans[-1][0] :]
-    if len(members) > 1 and (tail := re.search(r"(?<=[EL])[^ELd]*[^ELdt+nHCp:Q-].*", last)):
-        trailing = unread(pieces[spans[-1][0] + tail.start() :], context.text)
-        members[:-1] = [
-            m if m.operator == "unread" else join("all", [m, trailing]) for m in members[:-1]
-        ]
-    if len(members) > 1 and last.endswith(("n", "Y")):  # "HIV and hepatitis negative"
+    if len(members) > 1 and roles.endswith(("n", "Y")):  # "HIV and hepatitis negative"
         members[:-1] = map(undecidable, members[:-1])
     return join(_connective(links, roles, context), members)
+
+
+def _shared_tail(roles: str, start: int, end: int) -> int:
+    """Where the words begin that end a member and may qualify those before it; else 0."""
+    own, rest = roles[start:end], roles[end:].lstrip(",|&/G")
+    if not start:
+        return 0
+    if not _ATOM.search(own):  # ", that would interfere", "or deformity of the spine"
+        found = re.search("[hp].", own)
+        return start + found.start() if found and (not rest or not found.start()) else 0
+    found = _TAIL.search(own)
+    ends_list = not _ATOM.search(_LINKS.split(rest, 1)[0])
+    return start + found.start() if found and (ends_list or "h" in found[0]) else 0
+
+
+def _is_narrowed(clause: Clause) -> bool:
+    parts = clause.parts if clause.operator in ("all", "first") else (clause,)
+    return any(part.operator == "unread" for part in parts)
 
 
 def _connective(links: str, roles: str, context: Context) -> str:
@@ -238,11 +265,7 @@ def _member(pieces: list[Piece], roles: str, context: Context) -> Clause:
         elif piece.role in "Ss" and piece.value != "any":
             parts.append(Clause("sex", name=piece.value, start=piece.start, end=piece.end))
     if definitions := [piece.value for piece in pieces if piece.role == "d"]:
-        if (
-            roles.endswith("d")
-            and (context.barring or not parts)
-            and not re.search("[SsPaH]", roles)
-        ):
+        if re.fullmatch("[hwcC]*E*d", roles) and (context.barring or not parts):
             return Clause("first", (_within(definitions[-1], context), *parts))
         parts += definitions
     if not parts:

@@ -104,6 +104,15 @@ def comparable(key: int, value: float, unit: str) -> tuple[float, str]:
     return _rounded(value * size), dimension
 
 
+def is_plausible(key: int, value: float, scale: str) -> bool:
+    """False for a comparable value that is a hundred times beyond what the test can give."""
+    measure = MEASURES.get(key)
+    if measure is None or measure.bare is None or not value:
+        return True
+    usual, size = _dimension(measure.unit)
+    return scale != usual or measure.bare[0] / 100 <= value / size <= measure.bare[1] * 100
+
+
 def _rounded(value: float) -> float:
     """So that 1,500/mm3 equals 1.5 × 10⁹/L."""
     return float(f"{value:.10g}")

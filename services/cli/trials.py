@@ -16,6 +16,8 @@ from medkin.services.cli.patients import Cohort, limits
 if TYPE_CHECKING:
     from medkin.feasibility import Funnel
     from medkin.matching import Match
+    from medkin.trial_records import Criterion
+    from medkin.trial_evidence import Verdict
 
 app = typer.Typer()
 PANEL = "Trials"
@@ -109,7 +111,7 @@ def criteria(trial: TrialId) -> object:
     return Brief(
         read,
         "\n".join(
-            f"{c.number:3} {c.kind}, {c.category}: {_one_line(c.text)}\n      passes: {c.reading}"
+            f"{c.number:3} {c.kind}, {c.category}: {_wording(c)}\n      passes: {c.reading}"
             for c in read
         ),
     )
@@ -141,6 +143,11 @@ def _one_line(text: str) -> str:
     return text.replace("\n", " / ")
 
 
+def _wording(criterion: "Criterion | Verdict") -> str:
+    heading = criterion.heading or ""
+    return _one_line(f"{heading} {criterion.text}" if 0 < len(heading) < 25 else criterion.text)
+
+
 def _line(hit: "Match", by_patient: bool) -> dict[str, object]:
     counts = Counter(each.verdict for each in hit.criteria)
     failed = next((each.text for each in hit.criteria if each.verdict == "fail"), "")
@@ -149,7 +156,7 @@ def _line(hit: "Match", by_patient: bool) -> dict[str, object]:
         "score": hit.score and round(hit.score, 3),
         "status": hit.status,
         **{verdict: counts[verdict] for verdict in ("pass", "fail", "unknown")},
-        **({"cohort": hit.cohort} if by_patient else {"title": hit.title}),
+        **({"cohort": hit.cohort} if by_patient else {"title": (hit.title or "")[:80]}),
         "first failed": failed[:60],
     }
 
@@ -159,7 +166,7 @@ def _explanation(hit: "Match") -> Iterator[str]:
     score = "no score" if hit.score is None else f"score {hit.score:.3f}"
     yield f"{whose} and {hit.trial} ({hit.title}): {hit.status}, {score}"
     for each in hit.criteria:
-        yield f"  {each.verdict:7} {each.number:3} {each.kind}: {_one_line(each.text)}"
+        yield f"  {each.verdict:7} {each.number:3} {each.kind}: {_wording(each)}"
         yield f"{'':14}{each.reason}"
         for path in (evidence.path for evidence in each.evidence if len(evidence.path) > 1):
             steps = (f"-{step.relation}-> {step.id} {step.label or ''}" for step in path[1:])
