@@ -16,6 +16,7 @@ from medkin.ontology import columns
 from medkin.ontology.identifiers import NAMESPACES, OBO, to_iri
 from medkin.ontology.tables import Terminology
 from medkin.reasoning.hierarchy import Hierarchy
+from medkin.reasoning.kernels import Ints
 
 TERMS = {
     "full-name": "skos:altLabel",
@@ -42,6 +43,8 @@ MAPPINGS = {
 
 def iris(ids: pl.Series, known: pl.DataFrame, *, obo: bool = False) -> pl.Series:
     """Each CURIE's IRI: the one in `known` (id, iri), or else the usual one."""
+    if len(ids) * 100 < len(known):
+        known = known.filter(pl.col("id").is_in(ids.implode()))
     found = ids.to_frame("id").join(known, on="id", how="left", maintain_order="left")
     missing = found["iri"].is_null().arg_true()
     return found["iri"].scatter(missing, columns.iris(ids.gather(missing), obo=obo))
@@ -191,31 +194,37 @@ def _changed(vocabulary: Vocabulary, folder: Path) -> list[pl.LazyFrame]:
     return replace_quads(folder, before, after)
 
 
-def _depth_rows(vocabulary: Vocabulary, away: list[str]) -> pl.DataFrame:
+def _depth_of(vocabulary: Vocabulary, away: list[str]) -> Ints:
+    """Each concept's depth, or 0 where the graph gives none."""
     hierarchy = vocabulary.hierarchy
-    depth = np.asarray(hierarchy.depth[hierarchy.node])
-    rows = vocabulary.concepts.lazy().with_columns(depth=depth)
-    return rows.filter("active", ~pl.col("id").is_in(away)).select("iri", "depth").collect()
+    depth = np.where(hierarchy.node >= 0, hierarchy.depth[hierarchy.node], 0)
+    depth[vocabulary.number_all(pl.Series(away, dtype=pl.String))] = 0
+    return depth
 
 
-def _depth_quads(rows: pl.DataFrame) -> pl.LazyFrame:
+def _depth_quads(iris: pl.Series, depth: Ints) -> pl.LazyFrame:
+    rows = pl.DataFrame({"iri": iris, "depth": depth}).filter(depth > 0)
     return rdf.quads(rows, rdf.iri("iri"), "mk:depth", rdf.typed("depth", "integer"))
 
 
 def _depths(vocabulary: Vocabulary, away: list[str], _: Path) -> list[pl.LazyFrame]:
-    return [_depth_quads(_depth_rows(vocabulary, away))]
+    return [_depth_quads(vocabulary.iris, _depth_of(vocabulary, away))]
 
 
 def _moved(vocabulary: Vocabulary, away: list[str], folder: Path) -> list[pl.LazyFrame]:
-    old, new = _depth_rows(vocabulary.release, away), _depth_rows(vocabulary, away)
-    both = old.join(new, on="iri", how="full", coalesce=True)
-    both = both.filter(pl.col("depth").ne_missing(pl.col("depth_right")))
+    numbers, layer = np.arange(len(vocabulary)), vocabulary
+    while layer.base is not None:
+        numbers, layer = numbers[layer.renumbered], layer.base
+    new = _depth_of(vocabulary, away)
+    old = np.zeros_like(new)
+    old[numbers] = _depth_of(layer, away)
+    differs = np.flatnonzero(old != new)
     before, after = (
         [
-            _depth_quads(both.select("iri", depth=column)),
-            *hierarchy_quads(layer.name, layer.concepts, layer.hierarchy),
+            _depth_quads(vocabulary.iris[differs], depth[differs]),
+            *hierarchy_quads(each.name, each.concepts, each.hierarchy),
         ]
-        for layer, column in ((vocabulary.release, "depth"), (vocabulary, "depth_right"))
+        for each, depth in ((layer, old), (vocabulary, new))
     )
     return replace_quads(folder, before, after)
 

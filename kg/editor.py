@@ -154,14 +154,14 @@ class Editor(Revision):
         return replace(statement, old=old)
 
     def obsolete(self, statement: Statement) -> Statement:
-        """What was under it or related to it goes to the replacement, or children to its parents."""
+        """Its children and users go to the replacement. With none, children go to its parents."""
         entry = entry_of(self, statement.subject, active=False)
         id, vocabulary, heir = entry.id, entry.concept["vocabulary"], statement.object
         if not entry.concept["active"]:
             successors = [x.object for x in self.mappings(id) if x.relation == "replaced-by"]
             if heir is None or heir in successors:
                 raise Holds(f"{id} is obsolete.")
-            raise Refusal(f"{id} is obsolete, with another replacement or none.")
+            raise Refusal(f"{id} is obsolete, with another or no replacement.")
         successor = entry_of(self, heir) if heir else None
         if heir == id:
             raise Refusal("A concept cannot replace itself.")

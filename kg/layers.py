@@ -22,7 +22,8 @@ def rows_of(vocabulary: Vocabulary, ids: pl.Series, *names: str) -> Terminology:
     names = names or tuple(LAYERED)
     scans = [vocabulary.table(name).filter(pl.col(LAYERED[name]).is_in(wanted)) for name in names]
     tables: dict[str, Any] = dict(zip(names, pl.collect_all(scans), strict=True))
-    return Terminology(concepts=vocabulary.concepts.filter(pl.col("id").is_in(wanted)), **tables)
+    numbers = np.unique(vocabulary.number_all(ids))
+    return Terminology(concepts=vocabulary.concepts[numbers[numbers >= 0]], **tables)
 
 
 def reparented(base: Vocabulary, whole: Terminology) -> Terminology:
@@ -86,12 +87,8 @@ def add_layer(
 
 def _restructure(draft: Draft, base: Vocabulary, folder: Path) -> list[pl.LazyFrame]:
     top = layered(draft, base.name)
-    own = top.ids.search_sorted(top.own["id"], "left").to_numpy()
-    is_new = np.zeros(len(top), bool)
-    is_new[own] = ~top.own["id"].is_in(base.ids.implode()).to_numpy()
-    renumbered = np.flatnonzero(~is_new).astype(np.int32)
-    child, parent = renumbered[base.is_a.owners()], renumbered[base.is_a.items]
-    kept = ~np.isin(child, own)
+    child, parent = top.renumbered[base.is_a.owners()], top.renumbered[base.is_a.items]
+    kept = ~np.isin(child, top.number_all(top.own["id"]), kind="table")
     edges = top.scan("relations").filter(_IS_A).collect()
     child = np.concatenate((child[kept], top.number_all(edges["subject"])))
     parent = np.concatenate((parent[kept], top.number_all(edges["object"])))

@@ -76,8 +76,20 @@ class Vocabulary:
     def concepts(self) -> pl.DataFrame:
         if self.base is None:
             return self.own
-        others = self.base.concepts.filter(~pl.col("id").is_in(self.own["id"].implode()))
-        return others.merge_sorted(self.own, "id").rechunk()
+        under, own = self.base, self.own["id"]
+        places, mine = under.number_all(own), len(under) + np.arange(len(own))
+        rows = np.arange(len(under))
+        rows[places[places >= 0]] = mine[places >= 0]
+        before = under.ids.search_sorted(own.filter(places < 0), "left").to_numpy()
+        every = pl.concat([under.concepts, self.own], rechunk=True)
+        return every[np.insert(rows, before.astype(np.int64), mine[places < 0])]
+
+    @cached_property
+    def renumbered(self) -> Ints:
+        """The number here of each of the base's concepts."""
+        assert self.base is not None
+        new = self.own["id"].filter(self.base.number_all(self.own["id"]) < 0)
+        return np.delete(np.arange(len(self), dtype=np.int32), self.number_all(new))
 
     @cached_property
     def ids(self) -> pl.Series:
@@ -131,14 +143,17 @@ class Vocabulary:
 
     def number(self, id: str) -> int | None:
         self._lookups += 1
-        if self._lookups > 100:  # by now the dictionary pays for itself
+        if self._lookups > 100 + len(self) // 100:  # by now the dictionary pays for itself
             return self.numbers.get(id)
         at = self.ids.search_sorted(id, "left")
         return at if at < len(self) and self.ids[at] == id else None
 
     def number_all(self, ids: pl.Series) -> Ints:
         """Each id's number, or -1."""
-        return number_in(self.ids, ids)
+        if len(ids) * 100 > len(self) or ids.has_nulls():
+            return number_in(self.ids, ids)
+        at = self.ids.search_sorted(ids, "left").clip(0, max(len(self) - 1, 0)).cast(pl.Int32)
+        return np.where((self.ids.gather(at) == ids).to_numpy(), at.to_numpy(), -1)
 
     def node(self, id: str) -> int:
         """A concept's node, or -1 if it is retired or not here."""

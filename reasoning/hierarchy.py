@@ -61,11 +61,13 @@ def build_hierarchy(active: Mask, child: Ints, parent: Ints) -> Hierarchy:
     """Index the is-a edges from `child` to `parent` among `len(active)` concepts."""
     kept = active[child] & active[parent]
     child, parent = child[kept], parent[kept]
-    leader = _cycle_leaders(len(active), child, parent)
-    child, parent = leader[child], leader[parent]
-    child, parent = child[child != parent], parent[child != parent]
+    leader, depth = np.arange(len(active)), _depths(group(parent, child, len(active)))
+    if not depth.all():
+        leader = _cycle_leaders(len(active), child, parent)
+        child, parent = leader[child], leader[parent]
+        child, parent = child[child != parent], parent[child != parent]
+        depth = _depths(group(parent, child, len(active)))
 
-    depth = _depths(group(parent, child, len(active)))
     concept = np.flatnonzero(active & (leader == np.arange(len(active))))
     concept = concept[np.lexsort((-concept, depth[concept]))]
     depth = depth[concept]
@@ -107,6 +109,7 @@ def _cycle_leaders(count: int, child: Ints, parent: Ints) -> Ints:
 
 @kernel
 def _depths(children: Lists) -> Ints:
+    """0 for a concept on or under a cycle."""
     count = len(children.starts) - 1
     waiting = np.zeros(count, np.int32)
     for child in children.items:
@@ -120,6 +123,7 @@ def _depths(children: Lists) -> Ints:
             waiting[child] -= 1
             if waiting[child] == 0:
                 ready.append(child)
+    depth[waiting > 0] = 0
     return depth
 
 
