@@ -77,7 +77,7 @@ export function paged(fetchPage, draw, { k = 25, offset = 0, linked = false } = 
         (to > 0 || more) && h("div.pager", page.rows.length > 0 && muted(span), moves),
       ];
     });
-    if (!pressed) return;
+    if (!pressed || !element.isConnected) return;
     if (linked) remember({ offset: to || null });
     const usable = [...element.querySelectorAll(":scope > .pager button:enabled")];
     (usable.find((each) => each.name === pressed) ?? usable[0])?.focus();
@@ -86,12 +86,15 @@ export function paged(fetchPage, draw, { k = 25, offset = 0, linked = false } = 
   return element;
 }
 
-/** A button that saves `lines(api)` as CSV in which a spreadsheet finds no formula. */
+// Text that a spreadsheet would run as a formula, or strip of its zeros or round as a number.
+const MISREAD = /^(\s*[=+\-@]|[\t\r]|0\d+$|\d{12,}$)/;
+
+/** A button that saves `lines(api)` as CSV whose text stays text in a spreadsheet. */
 export function csvButton(name, lines) {
   function cell(value) {
     if (typeof value === "number") return value;
     const text = String(value ?? "");
-    return `"${/^(\s*[=+\-@]|[\t\r])/.test(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
+    return `"${MISREAD.test(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
   }
   async function save() {
     const text = (await lines(client())).map((line) => `${line.map(cell).join(",")}\r\n`).join("");

@@ -89,12 +89,18 @@ export const spinner = (text) => h("div.loading", { role: "status" }, h("span.sp
  * looks after the loading state, errors, the answers' warnings, and answers that come too late.
  */
 export function region(draw, waiting) {
-  const element = h("div.region");
+  const element = h("div.region", { tabindex: -1 });
   let running;
+  function replace(...content) {
+    // The keyboard keeps its place when the control that had the focus goes.
+    const focused = element.contains(document.activeElement);
+    fill(element, content);
+    if (focused) element.focus({ preventScroll: true });
+  }
   element.clear = (...content) => {
     running?.abort();
     element.ariaBusy = null;
-    return fill(element, content);
+    replace(content);
   };
   element.show = async (next, message) => {
     running?.abort();
@@ -104,7 +110,7 @@ export function region(draw, waiting) {
     addEventListener("hashchange", leave, { signal });
     const api = client(signal);
     element.ariaBusy = "true";
-    if (message || !element.firstChild) fill(element, spinner(message ?? "Loading"));
+    if (message || !element.firstChild) replace(spinner(message ?? "Loading"));
     let content;
     try {
       content = await next(api);
@@ -118,7 +124,7 @@ export function region(draw, waiting) {
     if (signal.aborted) return;
     removeEventListener("hashchange", leave);
     element.ariaBusy = null;
-    fill(element, cautions([...api.warnings]), content);
+    replace(cautions([...api.warnings]), content);
   };
   if (draw) element.show(draw, waiting);
   return element;

@@ -59,6 +59,7 @@ def page(browser, site):
         assert page.locator("main img, main script").count() == 0
         assert set(page.evaluate("Object.keys({...localStorage, ...sessionStorage})")) <= {"theme"}
         assert site.token not in page.url
+    log = site.log.read_text()
     # Chromium logs every 4xx, even one that the page explains.
-    assert ["status of 4" in fault for fault in faults] == [True] * page.refusals, faults
+    assert ["status of 4" in fault for fault in faults] == [True] * page.refusals, (faults, log)
     assert [url for url in requests if not url.startswith((f"{site.url}/", "blob:"))] == []

@@ -124,6 +124,13 @@ def test_a_library_query_gives_labelled_links(page):
     page.reload()
     press(page, "Postural tremor", "link")
     expect(page.locator("h1")).to_have_text("Postural tremor")
+    page.go_back()
+    page.locator(".CodeMirror").click()
+    page.keyboard.press("Control+A")
+    page.keyboard.insert_text("SELECT ?v { VALUES ?v { '007' '@x' -1.5 'plain' } }")
+    press(page, "Run")
+    expect(page.get_by_role("heading", name="4 results")).to_be_visible()
+    assert [row["v"] for row in download(page)] == ["'007", "'@x", "-1.5", "plain"]
 
 
 def test_the_editor_completes_and_runs_queries_on_this_machine(page):
@@ -251,7 +258,7 @@ def test_an_edit_is_previewed_committed_and_undone(page, ward):
     assert [each.id for each in ward.show("W:6").parents] == ["W:3"]
     press(page, "History", "link")
     expect(page.locator("tbody")).to_contain_text(MARKUP)
-    press(page, "Take back change set 1")
+    press(page, "Undo change set 1")
     press(page, "Confirm undo")
     expect(page.locator("tbody .badge")).to_contain_text(["applied", "undone"])
     assert [each.id for each in ward.show("W:6").parents] == ["W:2"]
@@ -280,6 +287,14 @@ def test_the_api_docs_are_local_and_can_send_a_request(page, site):
     page.get_by_label("text (required)").fill("angina")
     press(page, "Send")
     expect(page.locator("pre").first).to_contain_text('"id": "W:9"')
+
+
+def test_a_shared_link_opens_from_another_site(page, site):
+    page.visit("overview")
+    page.goto("about:blank")
+    page.set_content(f'<a href="{site.url}/#/concepts?id=W:3">in a message</a>')
+    press(page, "in a message", "link")
+    expect(page.locator("h1")).to_have_text("Tremor")
 
 
 def test_a_reader_is_offered_no_write_and_a_bad_link_is_explained(page):

@@ -56,6 +56,7 @@ export default async function concepts(values, api) {
           ),
         ),
       );
+    scrollTo(0, 0);
     detail.show(async (later) => {
       const [found, lineage] = await Promise.all([
         later.get(`concepts/${encodeURIComponent(id)}`),

@@ -111,19 +111,13 @@ export default async function edit(values, api) {
   function outcome(result, changes) {
     const commit = async (later, who) => {
       const done = await later.post("edit", { changes, base: result.generation, ...who });
-      box.value = draft = "";
-      remember({ changes: null });
-      return notice(
-        "good",
-        `Committed as change set ${done.change}: ${count(done.statements.length, "statement")}.`,
-        link("History", "history"),
-      );
+      if (box.value === changes) box.value = "";
+      changed();
+      const summary = `Committed as change set ${done.change}: ${count(done.statements.length, "statement")}.`;
+      review.clear(notice("good", summary, link("History", "history")));
     };
-    const ready = result.accepted && result.statements.length > 0;
-    const signature = signing("Commit", (who) =>
-      review.show((later) => commit(later, who), "Committing"),
-    );
-    return [checksAdded(result, ready && signature), impactOf(result.impact)];
+    const signature = result.accepted && result.statements.length > 0 && signing("Commit", commit);
+    return [checksAdded(result, signature), impactOf(result.impact)];
   }
   function add(statement) {
     box.value = [box.value.trimEnd(), statement].filter(Boolean).join("\n");
@@ -133,7 +127,7 @@ export default async function edit(values, api) {
   const entry = form(
     "stack.padded",
     preview,
-    field("One a line, in KGCL's style", box),
+    field("One a line, in KGCL's style. Or a SPARQL update", box),
     h("div.row", submit("Preview"), muted("Ctrl+Enter")),
   );
   if (values.changes) preview(values);
@@ -156,13 +150,15 @@ export default async function edit(values, api) {
 /** The author and reason of a change set, and the button that records it. */
 export function signing(action, record) {
   if (!session.writes) return readOnly("record this");
-  return form(
+  const outcome = region();
+  const entry = form(
     "controls",
-    record,
+    (who) => outcome.show((api) => record(api, who), "Recording"),
     field("Reason", input("reason"), "grow"),
     field("Author", input("author", session.name, { size: 12 })),
     submit(action),
   );
+  return [entry, outcome];
 }
 
 function builder(id, add) {

@@ -31,27 +31,21 @@ export default function history(values) {
     review.clear();
     columns.className = "";
   }
-  async function preview({ id, undoes }) {
-    const action = undoes ? "Redo" : "Undo";
+  async function preview({ id }) {
     columns.className = "columns";
     await review.show(async (api) => {
       const result = await api.post("undo", { change: id, dry_run: true });
-      const record = (who) =>
-        review.show(async (later) => {
-          const done = await later.post("undo", { change: id, base: result.generation, ...who });
-          toast(`Change set ${done.change} takes back ${id}.`);
-          load(limits);
-        }, "Recording");
+      async function record(later, who) {
+        const done = await later.post("undo", { change: id, base: result.generation, ...who });
+        toast(`Change set ${done.change} takes back ${id}.`);
+        load(limits);
+      }
       const title = h(
         "div.heading",
         h("h2", `Taking back change set ${id}`),
         button("Cancel", close),
       );
-      return [
-        title,
-        checksAdded(result, signing(`Confirm ${action.toLowerCase()}`, record)),
-        impactOf(result.impact),
-      ];
+      return [title, checksAdded(result, signing("Confirm undo", record)), impactOf(result.impact)];
     }, "Working out the impact");
     (review.querySelector("input") ?? review.querySelector("button"))?.focus();
   }
@@ -62,7 +56,10 @@ export default function history(values) {
   );
   return h(
     "div.stack",
-    heading("History", "Every change set, the latest first. An undo is a change set too."),
+    heading(
+      "History",
+      "Every change set, the latest first. An undo is a change set too: undo it to redo.",
+    ),
     controls,
     fill(columns, list, review),
   );
@@ -79,10 +76,10 @@ function changeSets(rows, preview) {
       "button",
       {
         type: "button",
-        "aria-label": `Take back change set ${row.id}`,
+        "aria-label": `Undo change set ${row.id}`,
         onclick: () => preview(row),
       },
-      row.undoes ? "Redo" : "Undo",
+      "Undo",
     );
   return h(
     "section.panel",

@@ -1,6 +1,6 @@
 import { fill, h } from "../dom.js";
 import { conceptPicker, field, form, input, submit, valuesOf } from "../forms.js";
-import { code, remember } from "../links.js";
+import { code, href } from "../links.js";
 import { button, disclosure, empty, muted, region } from "../widgets.js";
 import { answer } from "./bindings.js";
 
@@ -21,22 +21,26 @@ export default async function sparql(values, api) {
   let editor, named;
 
   function run(given) {
-    const [query, chosen] = [editor.getValue(), named];
-    const blank = Object.fromEntries(Object.keys(given).map((name) => [`$${name}`, null]));
-    const bound = Object.fromEntries(Object.entries(given).filter(([, value]) => value));
+    const query = editor.getValue();
     const linked = Object.fromEntries(
-      Object.entries(bound).map(([name, value]) => [`$${name}`, value]),
+      Object.entries(given).map(([name, value]) => [`$${name}`, value]),
     );
-    remember({
-      name: chosen?.name,
-      query: query === chosen?.text ? null : query,
-      ...blank,
-      ...linked,
-    });
-    results.show((later) => answer(later, query, bound, help.prefixes), "Running the query");
+    history.replaceState(
+      null,
+      "",
+      href("sparql", { name: named?.name, query: query === named?.text ? null : query, ...linked }),
+    );
+    results.show((later) => answer(later, query, given, help.prefixes), "Running the query");
     results.firstChild.append(button("Cancel", () => results.clear(empty("Cancelled"))));
   }
   const entry = form("controls.padded", run, parameters, submit("Run"));
+
+  // A library query can be rewritten until it has no use for a parameter.
+  function showUsed() {
+    const used = editor.getValue().match(/(?<=[?$])\w+/g) ?? [];
+    for (const box of parameters.querySelectorAll("input"))
+      box.closest("label").hidden = box.disabled = !used.includes(box.name);
+  }
 
   function open({ name, query, ...given }) {
     named = help.queries.find((each) => each.name === name);
@@ -46,6 +50,7 @@ export default async function sparql(values, api) {
       parameters,
       named?.parameters.map((each) => parameter(each, given[`$${each.name}`])),
     );
+    showUsed();
     for (const item of library.querySelectorAll("a"))
       item.ariaCurrent = item.dataset.name === name ? "true" : null;
     // Only queries are sent from here, so a link cannot change anything by being opened.
@@ -68,7 +73,7 @@ export default async function sparql(values, api) {
         "li",
         h(
           "a",
-          { href: `#/sparql?name=${name}`, "data-name": name, title: description },
+          { href: href("sparql", { name }), "data-name": name, title: description },
           h("strong", name),
           muted(description),
         ),
@@ -103,6 +108,7 @@ export default async function sparql(values, api) {
   const view = h("div.split.side-last", side, work);
 
   editor = createEditor(holder, help, () => entry.requestSubmit());
+  editor.on("change", showUsed);
   new ResizeObserver(() => editor.refresh()).observe(holder);
   view.update = open;
   open(values);

@@ -91,9 +91,9 @@ export function uploader(info, refresh) {
 
   const options = h(
     "div.controls",
-    field("Format", input("kind", "", { placeholder: "Recognised" })),
-    field("System of bare codes", input("system", "", { placeholder: "ICD10CM" })),
-    checkbox("Replace a source that clashes", "replace"),
+    field("Format (--as)", input("kind", "", { placeholder: "Recognised" })),
+    field("Bare codes' system (--system)", input("system", "", { placeholder: "ICD10CM" })),
+    checkbox("Replace a source that clashes (--replace)", "replace"),
   );
   const demo = button("Load the demo", () => load((api) => api.post("demo")));
   demo.hidden = info.sources.length > 0;
