@@ -11,7 +11,6 @@ import polars as pl
 from medkin.kg import constraints
 from medkin.kg.catalog import catalog
 from medkin.kg.generation import Generation
-from medkin.kg.storage import Storage
 from medkin.kg.vocabularies import Vocabulary
 from medkin.ontology import identifiers
 from medkin.ontology.errors import NotFoundError
@@ -191,8 +190,8 @@ class CodeSystem:
 class CodeSystems:
     """One state of a workspace, for the length of one answer."""
 
-    def __init__(self, ws: Storage) -> None:
-        self._generation = ws.current()
+    def __init__(self, generation: Generation) -> None:
+        self._generation = generation
         self.names = catalog(self._generation)
 
     def __iter__(self) -> Iterator[CodeSystem]:

@@ -15,7 +15,9 @@ from medkin.kg.storage import Storage
 from medkin.ontology.errors import MedkinError
 from medkin.reasoning.kernels import Mask
 from medkin.results import Rows
+from medkin.workers import isolated
 
+_SURELY_QUICK = 500  # characters
 _SIGNS = re.compile(
     r"^[\s(]*(?:[*^]|/\*|!![<>]|(?!<(?:https?|urn):)[<>]|(?i:(?:descendant|ancestor|child|parent)"
     r"(?:orself)?of|memberof)\s)|\|.*\||\{\{|\d\)?\s+(?i:or|and|minus)\s+[(<>^]*\s*(?:\w+[:#]\w|\d{6})"
@@ -95,7 +97,10 @@ class Membership:
 
 def ecl(ws: Storage, expression: str, vocabulary: str | None = None) -> Selected:
     """The concepts that an ECL expression selects, such as `<< 73211009` or `< HP:0001250`."""
-    return Selected(selected(ws.current(), expression, vocabulary, "id", "label"))
+    asked = expression, vocabulary, "id", "label"
+    if len(expression) > _SURELY_QUICK:  # on a server, this gives it a deadline
+        return Selected(isolated(ws.current(), selected, *asked))
+    return Selected(selected(ws.current(), *asked))
 
 
 def selected(

@@ -55,7 +55,7 @@ def report(ws):
     for type, name, query in requests:
 
         def ask(operation=OPERATIONS[type][name], query=query):
-            operation(CodeSystems(ws), Parameters(query.items()))
+            operation(CodeSystems(ws.current()), Parameters(query.items()))
 
         rows.append((f"{type}/${name}" + ", filtered" * ("filter" in query), milliseconds(ask, 9)))
     table(("FHIR, less HTTP", "ms"), *rows)

@@ -1,12 +1,11 @@
 """ECL over a generation's vocabularies."""
 
-import re
 from functools import cache, partial
 from pathlib import Path
 
 import polars as pl
 
-from medkin.kg.catalog import Catalog, catalog
+from medkin.kg.catalog import catalog
 from medkin.kg.folders import ensure
 from medkin.kg.generation import Generation
 from medkin.kg.vocabularies import Vocabulary
@@ -18,8 +17,6 @@ from medkin.reasoning.ecl.evaluation import Evaluation
 from medkin.reasoning.ecl.parser import parse
 from medkin.reasoning.ecl.substrate import Substrate
 from medkin.reasoning.kernels import Mask
-
-_SCTID = re.compile(r"[1-9][0-9]{5,17}")
 
 
 def substrate(vocabulary: Vocabulary) -> Substrate:
@@ -57,37 +54,40 @@ def select(
     among = [names.vocabulary(within)] if within else list(names.vocabularies.values())
     if not among:
         raise NotFoundError("Nothing is loaded yet: try `medkin load hpo`.")
-    ids = {code: _concept(names, code, within) for code in codes}
-    homes = {names.home(id) for id in ids.values() if id}
-    chosen = [each for each in among if each in homes] if not within else among
-    chosen = chosen or [each for each in among if each.name == "SCTID"] or among
-    for code in codes:
-        ids[code] = ids[code] or _outsider(chosen, code) or names.locate(code, within)
+    ids = {code: _held(among, code) for code in codes}
+
+    def concerned() -> list[Vocabulary]:
+        homes = {names.home(id) for id in ids.values() if id}
+        named = [each for each in among if each in homes]
+        return named or [each for each in among if each.name == "SCTID"] or among
+
+    for code in [code for code in codes if not ids[code]]:  # such as a bare E11
+        if (reading := names.read(code, within=within)).outcome == "resolved":
+            ids[code] = _held(among, reading.concept or "")
+    for code in [code for code in codes if not ids[code]]:
+        ids[code] = _outsider(concerned(), code)
+        if not ids[code]:
+            ids[code] = id = names.locate(code, within)
+            if all(each.number(id) is None for each in among):
+                raise NotFoundError(f"{code[:200]!r} is no concept of {among[0].name}.")
 
     @cache
     def identify(code: str) -> str:
         return ids.get(code) or _written(code)
 
-    return {each: Evaluation(substrate(each), identify).concepts(constraint) for each in chosen}
+    return {
+        each: Evaluation(substrate(each), identify).concepts(constraint) for each in concerned()
+    }
 
 
 def _written(code: str) -> str:
     return f"SCTID:{code}" if code.isdecimal() else to_curie(code) or code
 
 
-def _concept(names: Catalog, code: str, within: str | None) -> str | None:
-    """The loaded concept that a code means. A retired one means itself, not its replacement."""
-    is_snomed = _SCTID.fullmatch(code) and "SCTID" in names.vocabularies and not within
-    if (is_snomed or not code.isdecimal()) and names.home(id := _written(code)):
-        return id
-    if is_snomed:
-        return None
-    reading = names.read(code, within=within)
-    if reading.outcome in ("resolved", "replaced", "restored", "retired") and not names.referring(
-        code
-    ):
-        return names.locate(code, within) if names.home(reading.concept or "") else None
-    return None
+def _held(among: list[Vocabulary], code: str) -> str | None:
+    """The concept that a code names as it stands. A retired one is itself, not its successor."""
+    id = _written(code)
+    return id if any(each.number(id) is not None for each in among) else None
 
 
 def _outsider(among: list[Vocabulary], code: str) -> str | None:

@@ -72,7 +72,8 @@ class Hermit:
         if "InconsistentOntologyException" in run.stderr:
             return [f"SubClassOf(<{THING}> <{NOTHING}>)"]
         if run.returncode or _WITNESS not in run.stdout:
-            cause = " ".join(run.stderr.partition("\n\tat ")[0].split())
+            log = run.stderr.rpartition("Parser: OWLFunctionalSyntaxOWLParser")[2]
+            cause = " ".join(re.split(r"\n\tat |-{20}", log)[0].split())
             raise InputError(f"HermiT could not classify the ontology: {cause[:500]}")
         found = (re.sub(r"<urn:medkin:witness[:a-z]*>", "", a) for a in _RESULT.findall(run.stdout))
         return [axiom for axiom in found if axiom.count("<") > 1]

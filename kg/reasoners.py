@@ -5,15 +5,18 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from medkin.ontology.errors import FileError, InputError, one_of
-from medkin.ontology.files import unpack
+from medkin.ontology.files import File, unpack
 from medkin.ontology.functional import Document, parse, parse_axioms
 from medkin.ontology.functional_grammar import is_functional
 from medkin.reasoning.el import justification, taxonomy
 from medkin.reasoning.el.coverage import logical_axioms
 from medkin.reasoning.el.taxonomy import Taxonomy, Unsupported
+
+if TYPE_CHECKING:
+    from medkin.ontology.tables import Terminology
 
 REASONERS = ("el", "hermit")
 
@@ -82,15 +85,28 @@ def read_ontology(path: Path) -> Ontology:
     with unpack(path) as files:
         if len(files) == 1 and is_functional(files[0].suffix, files[0].head):
             return Ontology(parse(files[0].read(), files[0]))
-    from medkin.kg.intake import take_in
+        parts = _terminologies(files)
     from medkin.ontology.merge import merge
     from medkin.ontology.table_axioms import logic_of
 
-    with TemporaryDirectory() as scratch:
-        parts = [each.terminology for each in take_in([str(path)], None, Path(scratch))]
     tables = merge(parts)
     if tables.concepts.is_empty() and tables.axioms.is_empty() and tables.triples.is_empty():
         raise FileError(path, "holds no ontology. Name an OWL, OBO or RF2 file.")
     for reason, count in sum((each.skipped for each in [*parts, tables]), Counter[str]()).items():
         log.warning("Left out: %s (%s)", reason, f"{count:,}")
     return Ontology(*logic_of(tables), dict(tables.concepts.select("iri", "label").iter_rows()))
+
+
+def _terminologies(files: list[File]) -> list["Terminology"]:
+    from medkin.ontology.readers import READERS, obo
+
+    parts = []
+    for reader in READERS:
+        if claimed := reader.claim(files):
+            files = [file for file in files if file not in claimed]
+            parts.append(
+                reader.read([*map(obo.without_prose, claimed)] if reader is obo else claimed)
+            )
+    if files and parts:
+        log.warning("Passed over: %s", ", ".join(file.basename for file in files[:10]))
+    return parts

@@ -107,6 +107,10 @@ def unpack(
 def replacing(target: Path) -> Iterator[Path]:
     """A private file to write, which becomes `target` only once it is whole."""
     try:
+        if target.is_fifo() or target.is_char_device():  # such as /dev/null: never replace it
+            yield target
+            return
+        target = target.resolve()
         with NamedTemporaryFile(
             dir=target.parent, prefix=".", suffix=target.suffix, delete=False
         ) as file:

@@ -36,6 +36,7 @@ _ONTOLOGY = re.compile(
     rb"Ontology\s*\(%b((?:(?:<[^<>]*>|[\w.-]*:[^\s()]*)%b){0,2})" % (BLANK, BLANK)
 )
 _LITERAL = re.compile(r'"(.*)"\s*(?:@(\S*)|\^\^\s*(\S*))?', re.DOTALL)
+_JUNCTIONS = (KIND["ObjectIntersectionOf"], KIND["ObjectUnionOf"])
 _STANDARD = {name: NAMESPACES[name] for name in ("owl", "rdf", "rdfs", "xsd")} | {"_": "_:"}
 
 
@@ -110,6 +111,8 @@ class Document:
         def write(node: int) -> str:
             if kinds[node] not in KEYWORD:
                 return leaf(node)
+            if kinds[node] in _JUNCTIONS and starts[node + 1] - starts[node] == 1:
+                return write(items[starts[node]])  # other parsers want two operands
             arguments = map(write, items[starts[node] : starts[node + 1]])
             return f"{KEYWORD[kinds[node]]}({' '.join(arguments)})"
 

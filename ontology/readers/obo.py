@@ -33,6 +33,12 @@ def read(files: list[File]) -> Terminology:
     return Terminology.concat(map(_read, files))
 
 
+def without_prose(file: File) -> File:
+    """The file with its bulkiest lines blanked, for a reasoner, which has no use for them."""
+    prose = rb"\n(?:def|synonym|xref|comment|subset|namespace|property_value|creat\w+):[^\n]*(?=\n)"
+    return File.of(file.name, re.sub(prose, b"\n", file.read()))
+
+
 def _read(file: File) -> Terminology:
     every = _clauses(file)
     header = every.filter(pl.col("stanza").is_null())

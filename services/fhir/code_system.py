@@ -39,11 +39,14 @@ def concept(system: CodeSystem, code: str) -> int:
     return number
 
 
-def designations(terms: list[Designation]) -> Iterator[tuple[str | None, Json, str]]:
+def designations(
+    system: CodeSystem, terms: list[Designation]
+) -> Iterator[tuple[str | None, Json | None, str]]:
     """The language, use and text of each active name."""
     for term in terms:
         if term.active and term.kind in ("full-name", "synonym"):
-            yield term.language, _FULL_NAME if term.kind == "full-name" else _SYNONYM, term.text
+            use = _FULL_NAME if term.kind == "full-name" else _SYNONYM
+            yield term.language, use if system.url == SNOMED else None, term.text
 
 
 def displayed(system: CodeSystem, numbers: list[int], asked: Parameters) -> list[Coding]:
@@ -67,7 +70,7 @@ def lookup(systems: CodeSystems, asked: Parameters) -> Json:
             parameter("use", "Coding", use),
             parameter("value", "String", text),
         ]
-        for language, use, text in designations(terms)
+        for language, use, text in designations(system, terms)
     ]
     return parameters(
         parameter("name", "String", system.title),

@@ -81,7 +81,7 @@ def _entries(system: CodeSystem, numbers: list[int], asked: Parameters) -> list[
     for number, coding in zip(numbers, displayed(system, numbers, asked), strict=True):
         names = [
             present(language=language, use=use, value=text)
-            for language, use, text in designations(terms.get(number, []))
+            for language, use, text in designations(system, terms.get(number, []))
         ]
         entries.append(
             coding_json(coding) | present(inactive=not coding.active or None, designation=names)

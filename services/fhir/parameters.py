@@ -12,6 +12,19 @@ from medkin.code_systems import Coding
 
 Json = dict[str, Any]
 
+MEDIA_TYPE = "application/fhir+json"
+
+_BY_STATUS = {
+    400: "invalid",
+    401: "login",
+    403: "forbidden",
+    404: "not-found",
+    405: "not-supported",
+    413: "too-long",
+    422: "too-costly",
+    429: "throttled",
+    504: "timeout",
+}
 _ISSUE_TYPES = "http://hl7.org/fhir/tools/CodeSystem/tx-issue-type"
 
 
@@ -19,8 +32,11 @@ class FhirError(InputError):
     """A failure with its own issue type and HTTP status."""
 
     def __init__(self, message: str, code: str = "invalid", status: int = 400) -> None:
-        super().__init__(message)
+        super().__init__(message, code, status)
         self.code, self.status = code, status
+
+    def __str__(self) -> str:
+        return str(self.args[0])
 
 
 class GivenCoding(BaseModel):
@@ -151,3 +167,11 @@ def issue(severity: str, code: str, text: str, kind: str | None = None) -> Json:
 
 def outcome(*issues: Json) -> Json:
     return {"resourceType": "OperationOutcome", "issue": list(issues)}
+
+
+def failure(error: Exception, status: int, text: str) -> tuple[int, Json]:
+    """Any refusal under /fhir, as a status and an OperationOutcome."""
+    code = _BY_STATUS.get(status, "exception")
+    if isinstance(error, FhirError):
+        status, code = error.status, error.code
+    return status, outcome(issue("error", code, text))

@@ -2,6 +2,8 @@
 
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
+from functools import partial
+from typing import Any
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Request, Response
@@ -11,10 +13,14 @@ import medkin
 from medkin.code_systems import CodeSystems
 from medkin.results import to_json
 from medkin.services.fhir import code_system, expansion, translation, validation
-from medkin.services.fhir.parameters import FhirError, Json, Parameters, issue, outcome, present
+from medkin.services.fhir.parameters import MEDIA_TYPE, FhirError, Json, Parameters, present
 from medkin.services.http.routing import Ws
+from medkin.workers import isolated
 
 Operation = Callable[[CodeSystems, Parameters], Json]
+
+_FORM = "application/x-www-form-urlencoded"
+_SURELY_QUICK = 1_000  # bytes; a longer request runs in a worker, under its deadline
 
 router = APIRouter(prefix="/fhir", tags=["terminology"])
 
@@ -69,31 +75,26 @@ def _unknown(systems: CodeSystems, asked: Parameters) -> Json:
 
 def _endpoint(operation: Operation) -> Callable[[Request, Ws], Awaitable[Response]]:
     async def endpoint(request: Request, ws: Ws) -> Response:
-        body, pairs = await request.body(), request.query_params.multi_items()
-        if request.headers.get("content-type", "").startswith(
-            "application/x-www-form"
-        ) and not body.startswith(b"{"):
-            body, pairs = b"", pairs + parse_qsl(body.decode(errors="replace"))
         accept = request.query_params.get("_format") or request.headers.get("accept") or "json"
-
-        def answer() -> Response:
-            try:
-                if "json" not in accept and "*" not in accept:
-                    raise FhirError("Only application/fhir+json is served.", "not-supported", 406)
-                resource, status = operation(CodeSystems(ws), Parameters(pairs, body)), 200
-            except medkin.MedkinError as error:
-                usual = (
-                    ("not-found", 404)
-                    if isinstance(error, medkin.NotFoundError)
-                    else ("invalid", 400)
-                )
-                code, status = (error.code, error.status) if isinstance(error, FhirError) else usual
-                resource = outcome(issue("error", code, str(error)))
-            return Response(to_json(resource), status, media_type="application/fhir+json")
-
-        return await run_in_threadpool(answer)
+        if "json" not in accept and "*" not in accept:
+            raise FhirError("Only application/fhir+json is served.", "not-supported", 406)
+        body, pairs = await request.body(), request.query_params.multi_items()
+        is_long = len(body) + len(request.url.query) > _SURELY_QUICK
+        if request.headers.get("content-type", "").startswith(_FORM) and not body.startswith(b"{"):
+            body, pairs = b"", pairs + parse_qsl(body.decode(errors="replace"))
+        answer = partial(_answer, operation, pairs, body)
+        generation = await run_in_threadpool(ws.current)
+        work = partial(isolated, generation, answer) if is_long else partial(answer, generation)
+        content = await run_in_threadpool(work)
+        return Response(content, media_type=MEDIA_TYPE)
 
     return endpoint
+
+
+def _answer(
+    operation: Operation, pairs: list[tuple[str, str]], body: bytes, generation: Any
+) -> bytes:
+    return to_json(operation(CodeSystems(generation), Parameters(pairs, body)))
 
 
 router.get("/metadata", name="metadata")(_endpoint(metadata))

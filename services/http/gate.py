@@ -72,7 +72,7 @@ class Gate:
                 frames = "".join(traceback.format_tb(error.__traceback__))
                 log.error("%s in %s\n%s", type(error).__name__, _route(scope), frames)
             if not started:
-                await refusal(error)(scope, receive, send_guarded)
+                await refusal(error, scope["path"])(scope, receive, send_guarded)
         finally:
             self._requests -= 1
             scope.pop("workspace", None)  # an idle connection keeps its last scope

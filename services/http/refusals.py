@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 import medkin
 from medkin.querying import NotAcceptableError
 from medkin.results import to_json
+from medkin.services.fhir.parameters import MEDIA_TYPE, failure
 from medkin.workers import BusyError, DeadlineError, StoppedError
 
 _STATUS = {
@@ -30,7 +31,7 @@ class Refusal:
     suggestions: list[str]
 
 
-def refusal(error: Exception) -> Response:
+def refusal(error: Exception, path: str) -> Response:
     headers = None
     if isinstance(error, HTTPException):
         status, detail, headers = error.status_code, error.detail, error.headers
@@ -42,5 +43,8 @@ def refusal(error: Exception) -> Response:
         detail, headers = str(error), {"Retry-After": "1"} if status == 429 else None
     else:
         status, detail = 500, "medkin failed. The server's log says where."
+    if f"{path}/".startswith("/fhir/"):
+        status, outcome = failure(error, status, detail)
+        return Response(to_json(outcome), status, headers, MEDIA_TYPE)
     body = Refusal(detail, getattr(error, "suggestions", []))
     return Response(to_json(body), status, headers, "application/json")

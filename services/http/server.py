@@ -76,8 +76,8 @@ def create_app(workspace: Workspace, policy: Policy, limits: Limits) -> FastAPI:
         tally.flush()
         workers.close()
 
-    async def refuse(_: Request, error: Exception) -> Response:
-        return refusal(error)
+    async def refuse(request: Request, error: Exception) -> Response:
+        return refusal(error, request.scope["path"])
 
     app = FastAPI(
         title="medkin",

@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import re
 import shutil
 
@@ -37,7 +38,8 @@ SubClassOf(:4 ObjectIntersectionOf(:2 ObjectSomeValuesFrom(:site :6)))
 SubClassOf(:6 ObjectSomeValuesFrom(:part :5))
 SubObjectPropertyOf(ObjectPropertyChain(:site :part) :site))"""
 BEYOND_EL = """Prefix(:=<urn:x:>) Ontology(Import(<urn:x:other>)
-SubClassOf(:A ObjectUnionOf(:B :C)) SubClassOf(:B :D) SubClassOf(:C :D) SubClassOf(:E :D))"""
+SubClassOf(:A ObjectUnionOf(:B :C)) SubClassOf(:B :D) SubClassOf(:C :D)
+SubClassOf(:E ObjectIntersectionOf(:D)))"""
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="HermiT needs Java")
 
@@ -121,6 +123,15 @@ def test_hermit_goes_beyond_el_within_its_time(ws, tmp_path):
         ws.classify(source, reasoner="hermit", timeout=0.01)
 
 
+def test_the_output_may_be_a_link_or_a_pipe(ws, heart, tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    ws.classify(heart, tmp_path / "link")
+    os.mkfifo(tmp_path / "pipe")
+    with os.fdopen(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+        ws.classify(heart, tmp_path / "pipe")
+        assert pipe.read() == (tmp_path / "real").read_text()
+
+
 def test_hermit_without_java_says_so(ws, heart, monkeypatch):
     monkeypatch.setenv("PATH", "")
     ws.load(heart)
@@ -167,4 +178,6 @@ def test_the_json_api(ws, heart, server):
     assert served.reader.get("/api/explain", params={"sub": "X:4", "super": "X:3"}).json()[
         "entailed"
     ]
+    long = served.reader.post("/api/ecl", json={"expression": " OR ".join(["X:4"] * 200)})
+    assert long.json() == page.json()
     assert served.client.delete("/api/classify").json() == ["X"]

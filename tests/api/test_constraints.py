@@ -52,6 +52,8 @@ def test_an_unknown_concept_is_an_error_not_an_empty_set(ws):
     for expression in ("<< X:99", "<< X:1 : has_part = *", "<< 404684003"):
         with pytest.raises(medkin.NotFoundError):
             ws.ecl(expression)
+    with pytest.raises(medkin.NotFoundError, match="no concept of Y"):
+        ws.ecl("<< X:1", "Y")
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ def fhir(data, tmp_path_factory):
             assert reply.headers["content-type"] == "application/fhir+json"
             return reply.status_code, reply.json()
 
+        ask.server = server
         yield ask
 
 
@@ -191,3 +192,19 @@ def test_translate(fhir):
 def test_failures_are_operation_outcomes(fhir, path, body, query, status, code):
     answer = fhir(path, body, **query)
     assert (answer[0], essence(answer[1])) == (status, [("error", code)])
+
+
+def test_a_missing_token_is_an_operation_outcome_and_a_reader_may_post(fhir):
+    assert essence(fhir.server.stranger.get("/fhir/metadata").json()) == [("error", "login")]
+    asked = {"system": SCT, "code": "10200004"}
+    reply = fhir.server.reader.post("/fhir/CodeSystem/$lookup", data=asked)
+    assert values(reply.json())["display"] == ["Liver structure"]
+
+
+def test_a_display_language_picks_the_dialects_term(fhir):
+    def displays(**more):
+        answer = fhir("ValueSet/$expand", url=f"{SCT}?fhir_vs=isa/64572001", **more)[1]
+        return " ".join(entry["display"] for entry in answer["expansion"]["contains"]).lower()
+
+    assert "haemorrhag" in displays(displayLanguage="en-GB")
+    assert "haemorrhag" not in displays(displayLanguage="de") + displays()
