@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from medkin import InputError
 from medkin.concept_similarity import Comparison, Neighbour
 from medkin.concepts import Concept, Mapped, Relative, SearchHit
 from medkin.loading import Info
-from medkin.services.http.routing import MAX_BATCH, Count, Ws, reply
+from medkin.services.http.routing import MAX_BATCH, Count, Ws, documented, read_query, reply
+from medkin.workspace import Workspace
 
 router = APIRouter(prefix="/api", tags=["concepts"])
 
@@ -25,6 +26,11 @@ class Method(BaseModel):
     ic: str = "intrinsic"
     corpus: str | None = None
     vocabulary: str | None = None
+
+
+class OnePair(Method):
+    a: str
+    b: str
 
 
 class Pairs(Method):
@@ -80,18 +86,12 @@ def map_code(ws: Ws, id: str, to: str) -> Response:
     return reply(ws.map(id, to))
 
 
-@router.get("/similarity", response_model=Comparison)
-def similarity(
-    ws: Ws,
-    a: str,
-    b: str,
-    measure: str = "lin",
-    ic: str = "intrinsic",
-    corpus: str | None = None,
-    vocabulary: str | None = None,
-) -> Response:
+@router.get("/similarity", response_model=Comparison, openapi_extra=documented(OnePair))
+def similarity(request: Request) -> Response:
     """The score of two concepts, with their LCS."""
-    return reply(ws.compare(a, b, measure, ic, corpus=corpus, vocabulary=vocabulary))
+    # FastAPI's own reading of six parameters would take several times as long as the score.
+    ws: Workspace = request.scope["workspace"]
+    return reply(ws.compare(**vars(read_query(OnePair, request))))
 
 
 @router.post("/similarity", response_model=PairScores)

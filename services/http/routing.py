@@ -1,9 +1,12 @@
 """What every route needs."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
+from urllib.parse import parse_qsl
 
 from fastapi import Depends, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
 
 from medkin.results import to_json
 from medkin.workspace import Workspace
@@ -11,6 +14,8 @@ from medkin.workspace import Workspace
 MAX_BODY = 64 * 2**20
 MAX_BATCH = 1_000_000
 MAX_RESULTS = 10_000
+
+_Model = TypeVar("_Model", bound=BaseModel)
 
 
 async def _workspace(request: Request) -> Workspace:
@@ -28,6 +33,24 @@ async def _check_writable(ws: Ws) -> None:
 
 # Every write is checked in any case. This refuses a read-only caller before the work is done.
 Writer = Depends(_check_writable)
+
+
+def read_query(model: type[_Model], request: Request) -> _Model:
+    """The query string as a model of single values. `documented` puts it in the OpenAPI."""
+    try:
+        fields = parse_qsl(request.scope["query_string"].decode(errors="replace"), True)
+        return model.model_validate(dict(fields))
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from None
+
+
+def documented(model: type[BaseModel]) -> dict[str, Any]:
+    schema = model.model_json_schema()
+    parameters = [
+        {"name": name, "in": "query", "required": name in schema["required"], "schema": about}
+        for name, about in schema["properties"].items()
+    ]
+    return {"parameters": sorted(parameters, key=lambda each: not each["required"])}
 
 
 def reply(result: object) -> Response:
