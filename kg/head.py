@@ -105,7 +105,7 @@ def _watch(head: Head) -> None:
 
 
 def _keep_watch(heads: WeakSet[Head]) -> None:
-    def round() -> None:
+    def look_round() -> None:
         for head in heads.copy():
             with suppress(OSError):
                 head.let_go()
@@ -113,4 +113,4 @@ def _keep_watch(heads: WeakSet[Head]) -> None:
     while True:
         time.sleep(_WATCH_SECONDS)
         with suppress(RuntimeError):  # a workspace was opened during the copy
-            round()
+            look_round()

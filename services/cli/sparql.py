@@ -1,6 +1,9 @@
 """Commands that run SPARQL."""
 
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -14,7 +17,18 @@ app = typer.Typer()
 PANEL = "SPARQL"
 
 
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """The store never looks for Python's Ctrl-C, so let the signal end the process itself."""
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
 @app.command(rich_help_panel=PANEL)
+@_interruptible()
 def sparql(
     query: Annotated[str, typer.Argument(help="A query, a file, a library name, or - for stdin.")],
     parameters: Annotated[list[str] | None, typer.Argument(help="Each as NAME=VALUE.")] = None,
@@ -23,10 +37,7 @@ def sparql(
     """Run a SPARQL query."""
     from medkin.querying import find_query
 
-    pairs = [each.partition("=") for each in [*(parameters or ()), *(param or ())]]
-    if bad := [name for name, sign, _ in pairs if not sign]:
-        raise medkin.InputError(f"Write a parameter as NAME=VALUE, not {bad[0]!r}.")
-    values = {name: value for name, _, value in pairs}
+    values = _values([*(parameters or ()), *(param or ())])
     ws, query = workspace(), sys.stdin.read() if query == "-" else query
     if settings.format is Format.json:
         document = ws.sparql_document(find_query(query), ["application/json"], values)
@@ -54,10 +65,19 @@ def sparql(
 
 
 @app.command(rich_help_panel=PANEL)
-def queries(name: Annotated[str | None, typer.Argument(help="Print this one.")] = None) -> object:
+def queries(
+    name: Annotated[str | None, typer.Argument(help="Print this one.")] = None,
+    parameters: Annotated[list[str] | None, typer.Argument(help="Each as NAME=VALUE.")] = None,
+    portable: Annotated[
+        bool, typer.Option("--portable", help="Filled in, as plain SPARQL 1.1 for another store.")
+    ] = False,
+) -> object:
     """List the named queries, or print one."""
     from medkin.querying import named_query
 
+    if name and (portable or parameters):
+        text = workspace().portable_query(name, _values(parameters or []))
+        return Brief(text, text)
     if name:
         return Brief(named_query(name), named_query(name).text)
     library = workspace().query_help().queries
@@ -70,3 +90,10 @@ def queries(name: Annotated[str | None, typer.Argument(help="Print this one.")] 
         for query in library
     ]
     return Brief(library, rows)
+
+
+def _values(parameters: list[str]) -> dict[str, str]:
+    pairs = [each.partition("=") for each in parameters]
+    if bad := [name for name, sign, _ in pairs if not sign]:
+        raise medkin.InputError(f"Write a parameter as NAME=VALUE, not {bad[0]!r}.")
+    return {name: value for name, _, value in pairs}

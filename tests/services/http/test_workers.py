@@ -1,17 +1,18 @@
 """A query that is endless, greedy or crashing costs only itself, and reaches no network."""
 
+import signal
 import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import quote
 
 import psutil
 import pytest
 import samples
-from servers import serving
+from servers import MEDKIN, serving
 
 import medkin
 
@@ -197,6 +198,19 @@ def test_no_query_within_the_limits_kills_a_python_caller(small, query):
     except medkin.InputError as error:
         assert "crashed its worker" in str(error)
     assert small.sparql("ASK {}") is True
+
+
+def test_ctrl_c_ends_an_endless_query_on_the_command_line(small):
+    with psutil.Popen([*MEDKIN, "--workspace", small.path, "sparql", ENDLESS]) as command:
+        try:
+            until(lambda: any(file.path.endswith(".sst") for file in command.open_files()))
+            reading = command.cpu_times().user
+            until(lambda: command.cpu_times().user > reading + 0.3)
+            command.send_signal(signal.SIGINT)
+            assert command.wait(30) == -signal.SIGINT
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                command.kill()
 
 
 def test_the_longest_chains_that_are_allowed_have_an_answer(small):
