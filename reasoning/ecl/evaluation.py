@@ -157,7 +157,7 @@ class Evaluation:
         attributes, value = self.substrate.attributes, attribute.values[0]
         if not isinstance(value, t.Search | float | bool):
             ends = (attributes.subject if attribute.reverse else attributes.object)[rows]
-            fits = self._ends(value)[ends]
+            fits: Mask = self._ends(value)[ends]
             return fits if attribute.operator == "=" else ~fits & (ends >= 0)
         if attribute.reverse:
             raise t.UnsupportedError("a reverse attribute with a concrete value")
@@ -180,4 +180,5 @@ def _within(cardinality: t.Cardinality, owners: Ints, count: int) -> Mask:
         return found
     counts = np.bincount(owners, minlength=count)
     most = len(owners) if cardinality.most is None else cardinality.most
-    return (counts >= cardinality.fewest) & (counts <= most)
+    within: Mask = (counts >= cardinality.fewest) & (counts <= most)
+    return within

@@ -47,7 +47,7 @@ _MEMBER_COLUMNS = ("moduleid", "effectivetime", "active", "referencedcomponentid
 def by_concept(substrate: Substrate, found: Mask, block: Sequence[t.Filter], ids: Ids) -> Mask:
     tests = [_test(_COLUMNS[each.name], each, ids) for each in block]
     fits = substrate.concepts.select(pl.all_horizontal(tests).fill_null(False)).to_series()
-    return found & np.asarray(fits, bool)
+    return np.where(fits, found, False)
 
 
 def by_description(substrate: Substrate, found: Mask, block: Sequence[t.Filter], ids: Ids) -> Mask:

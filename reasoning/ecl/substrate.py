@@ -89,6 +89,9 @@ def _follow(edges: Lists, nodes: Ints, downward: bool, far: bool, itself: bool) 
     """The nodes that `edges` lead to. One sweep does it, since parents precede their children."""
     count = len(edges.starts) - 1
     found = np.zeros(count + 1, np.bool_)  # the last place stands for retired concepts
+    if downward and far and (nodes == 0).any():  # the root
+        found[int(not itself) : count] = True
+        return found
     for node in nodes:
         if node >= 0:
             found[node] |= itself

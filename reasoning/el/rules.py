@@ -126,7 +126,7 @@ class _Compiler:
         successor[ranged[:, 0]] = narrowed
         for loop, its_role in self.loops:
             role[loop] = its_role
-        told = [
+        told: list[tuple[Ints, Ints] | Ints] = [
             *self._class_inclusions(),
             _rows(self.told, 2).T,
             (narrowed, ranged[:, 2]),
@@ -241,14 +241,14 @@ class _Compiler:
     def _add_loops(self, index: RoleIndex) -> list[int]:
         """Derive self restrictions from one another. Returns those that more could lead to."""
         tested = self._occurring(LEFT, KIND["ObjectHasSelf"]).tolist()
-        composed = index.implies[index.chains[:, 2]].any(axis=0)
+        results = index.chains[:, 2]
         has_individuals = len(self.document.of_kind(INDIVIDUAL)) > 0
         loops, roles = _rows(self.loops, 2).T
         doubtful = []
         for loop in tested:
             role = index.path[self.role_of[self.document.arguments(loop)[0]]]
             self.told += [(each, loop) for each in loops[index.implies[roles, role]].tolist()]
-            if has_individuals or composed[role]:
+            if has_individuals or index.implies[results, role].any():
                 doubtful.append(loop)
         return doubtful
 
