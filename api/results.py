@@ -6,8 +6,8 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, is_dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from dataclasses import dataclass, fields, is_dataclass
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import orjson
 
@@ -54,10 +54,11 @@ class Result:
 
     def _repr_html_(self) -> str:
         lines = []
-        for name, value in vars(self).items():
+        for name in (each.name for each in fields(cast(Any, self)) if each.repr):
+            value = getattr(self, name)
             if isinstance(value, Result):
                 shown = value._repr_html_()
-            elif isinstance(value, list) and value and is_dataclass(value[0]):
+            elif isinstance(value, list) and value and _is_record(value[0]):
                 shown = _html_table(value, len(value))
             elif hasattr(value, "shape"):
                 shown = f"<pre>{html.escape(str(value))}</pre>"
@@ -66,7 +67,7 @@ class Result:
                 shown = f"{html.escape(first)}; … ({len(value):,} in all)"
             else:
                 shown = html.escape(cell_text(plain(value)))
-            if shown and not name.startswith("_"):
+            if shown:
                 lines.append(f'<tr><th>{name}</th><td style="text-align:left">{shown}</td></tr>')
         return f"<table>{''.join(lines)}</table>"
 
@@ -83,6 +84,10 @@ class Page(Result, Generic[_Row]):
 
     def _repr_html_(self) -> str:
         return _html_table(self.rows, self.total)
+
+
+def _is_record(value: object) -> bool:
+    return is_dataclass(value) or isinstance(value, dict)
 
 
 def _html_table(rows: list[Any], total: int) -> str:

@@ -11,13 +11,15 @@ export function query(values = {}) {
   return text && `?${text}`;
 }
 
-/** A refusal in the server's own words. */
+/** A refusal in the server's own words. It is `final` if asking again would not help. */
 export function refusal(status, body) {
+  const error = new Error(`The server answered with status ${status}.`);
   try {
-    return new Error(JSON.parse(body).detail ?? body);
+    error.message = JSON.parse(body).detail ?? body;
   } catch {
-    return new Error(`The server answered with status ${status}.`);
+    // A proxy's own page says no more than its status does.
   }
+  return Object.assign(error, { final: status < 500 && ![401, 429].includes(status) });
 }
 
 /** Requests that end with `signal`, and gather the warnings of their answers. */

@@ -39,7 +39,14 @@ export const nothingLoaded = (what) =>
 export function notice(tone, message, ...more) {
   const sign = h("b", { "aria-hidden": true }, SIGNS[tone]);
   const role = tone === "bad" ? "alert" : "status";
-  return h("div.notice", { class: tone, role }, sign, h("div", prose(message)), more);
+  const [text, excerpt] = message.split(/\n(?=.*\n *\^$)/); // with a caret under a mistake
+  return h(
+    "div.notice",
+    { class: tone, role },
+    sign,
+    h("div", prose(text), excerpt && h("pre", excerpt)),
+    more,
+  );
 }
 
 export const cautions = (messages) => messages.length > 0 && notice("warn", messages.join("\n"));
@@ -118,7 +125,7 @@ export function region(draw, waiting) {
       content = notice(
         "bad",
         error.message,
-        button("Try again", () => element.show(next, message)),
+        !error.final && button("Try again", () => element.show(next, message)),
       );
     }
     if (signal.aborted) return;

@@ -62,7 +62,7 @@ def test_search_as_one_types_leads_to_the_concept(page, ward):
     expect(page.get_by_role("option", name="Tremor")).to_contain_text("Shakes")
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("Tremor")
-    expect(page.get_by_role("treeitem", selected=True)).to_have_accessible_name("Tremor")
+    expect(page.get_by_role("treeitem", selected=True)).to_have_accessible_name("Tremor 2")
     tremor = ward.show("W:3")
     expect(page.locator(".figures")).to_contain_text(f"{tremor.ic:.3f}")
     expect(page.locator("main")).to_contain_text("A rhythmic movement.")

@@ -60,7 +60,7 @@ function details({ path, method, description, parameters = [], requestBody, resp
       const shown = /^[[{]/.test(text) ? JSON.stringify(JSON.parse(text), null, 2) : text;
       return [
         code(`${method} ${url}`),
-        h("pre", shown.slice(0, SHOWN)),
+        h("pre", { tabindex: 0 }, shown.slice(0, SHOWN)),
         shown.length > SHOWN && muted("Only the start is shown."),
       ];
     });
@@ -72,7 +72,7 @@ function details({ path, method, description, parameters = [], requestBody, resp
     ),
   );
   const shape = (name, schema) =>
-    schema && h("div", h("h3", name), h("pre", outline(schema, schemas)));
+    schema && h("div", h("h3", name), h("pre", { tabindex: 0 }, outline(schema, schemas)));
   const body =
     sent && field("JSON body", textarea("request body", "{}", { rows: 3, class: "code" }));
   return h(

@@ -127,10 +127,7 @@ function page(found, lineage, info) {
 }
 
 function listing(title, rows, columns) {
-  return panel(
-    counted(title, rows.length),
-    rows.length ? table(rows, columns, 10) : h("p.padded.muted", "None"),
-  );
+  return panel(counted(title, rows.length), rows.length > 0 && table(rows, columns, 10));
 }
 
 const relatives = (title, rows) =>

@@ -30,7 +30,11 @@ export default async function ecl(values, api) {
     "stack.padded",
     run,
     field("Expression", box),
-    h("div.controls", field("Vocabulary", vocabulary), submit("Run"), muted("Ctrl+Enter")),
+    h(
+      "div.controls",
+      field("Vocabulary", vocabulary),
+      h("div.row", submit("Run"), muted("Ctrl+Enter")),
+    ),
   );
   if (values.expression)
     run({ expression: values.expression, vocabulary: values.vocabulary }, values.offset);

@@ -170,7 +170,7 @@ function scatter(patients, clusters) {
   const about = `A map of ${patients.length} patients. The list of clusters gives the same grouping.`;
   return svg(
     "svg.map",
-    { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": about },
+    { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "group", "aria-label": about },
     groups,
     numbers,
   );

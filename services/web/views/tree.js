@@ -3,6 +3,7 @@
 import { client } from "../client.js";
 import { fill, h } from "../dom.js";
 import { number } from "../format.js";
+import { code } from "../links.js";
 import { toast } from "../widgets.js";
 
 const PAGE = 100;
@@ -10,6 +11,7 @@ const PAGE = 100;
 export function tree(vocabulary, onChoose) {
   const root = h("ul.tree", { role: "tree", "aria-label": `${vocabulary} hierarchy` });
   const api = client();
+  const coded = vocabulary.startsWith("ICD"); // whose users know the codes
   const pages = new WeakMap(); // each list's first page, as a promise
   const report = (error) => toast(error.message);
 
@@ -18,10 +20,14 @@ export function tree(vocabulary, onChoose) {
     const row = h(
       "div",
       twisty,
-      h("span.grow", { title: id }, label),
+      h("span.grow", { title: id }, coded && [code(id.split(":")[1]), " "], label),
       descendants > 0 && h("span.count", number(descendants)),
     );
-    const attributes = { role: "treeitem", tabindex: -1, "data-id": id, "aria-label": label };
+    const name = [...row.children]
+      .map((part) => part.textContent)
+      .join(" ")
+      .trim();
+    const attributes = { role: "treeitem", tabindex: -1, "data-id": id, "aria-label": name };
     const element = h("li", { ...attributes, "aria-expanded": descendants ? false : null }, row);
     row.onclick = ({ target }) => {
       focus(element);
