@@ -20,6 +20,8 @@ PANEL = "SPARQL"
 @contextmanager
 def _interruptible() -> Iterator[None]:
     """The store never looks for Python's Ctrl-C, so let the signal end the process itself."""
+    import polars  # noqa: F401 - first, as it sets a handler of its own
+
     handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         yield
