@@ -105,9 +105,9 @@ def new_findings(before: Generation, after: Generation, changed: list[str]) -> l
         for name, vocabulary in vocabularies(generation).items():
             checker = Checker(generation, vocabulary, changed)
             found += checker.content()
-            if old[name].stated.structure.name != new[name].stated.structure.name:
+            if old[name].stated.structure != new[name].stated.structure:
                 found += checker.structure(_mono(after))
-            if _logic_differs(before, after, name):
+            if old[name].stated.logic != new[name].stated.logic:
                 found += checker.unsatisfiable()
         if users and (focus := _with_neighbours(before, after, changed)):
             from medkin.kg.shapes import by_shapes
@@ -117,18 +117,6 @@ def new_findings(before: Generation, after: Generation, changed: list[str]) -> l
 
     found = findings(after)
     return added(findings(before), found) if found else []
-
-
-def _logic_differs(before: Generation, after: Generation, name: str) -> bool:
-    from medkin.kg.layers import rows_of
-
-    old, new = (vocabularies(each)[name].stated for each in (before, after))
-    if old.folder.name == new.folder.name or new.base is None:
-        return False
-    was = rows_of(old, new.own["id"], "relations").relations
-    return bool(
-        len(new.scan("relations").collect().join(was, ["subject", "predicate", "object"], "anti"))
-    )
 
 
 def _with_neighbours(before: Generation, after: Generation, ids: list[str]) -> list[str]:

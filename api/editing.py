@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import polars as pl
+
 from medkin.checking import new_findings
 from medkin.impact import Impact, impact_between
 from medkin.kg.checks import Finding
@@ -317,10 +319,10 @@ def _side_effects(draft: Draft, plan: _Plan) -> list[str]:
                 notes.append(f"{each.subject} is still under {old}, which follows from the axioms.")
     lost = {id for id in plan.changed if names.home(id) and names.read(id).outcome == "retired"}
     for cohort in cohorts(draft.base).values() if lost else ():
-        used = cohort.codes.filter(outcome="resolved").group_by("concept").sum()
+        used = cohort.codes.filter(outcome="resolved").group_by("concept").agg(pl.sum("uses"))
         notes += [
             f"{uses:,} fact(s) of the cohort {cohort.name} use {id}, which has no replacement."
-            for id, uses in used.select("concept", "uses").iter_rows()
+            for id, uses in used.iter_rows()
             if id in lost
         ]
     return notes

@@ -148,7 +148,7 @@ class _Study:
                     f"{new.name} has too many pairs to score, so only the concepts likeliest to "
                     "move were scored against the rest."
                 )
-        if old is old.stated and new.concepts["defined"].any() and _logic_differs(old, new):
+        if old is old.stated and new.concepts["defined"].any() and old.logic != new.logic:
             inferred = direct(*(_classified(state, new.name) for state in self.states))
             self.impact.notes.append(
                 f"{new.name} is not classified, so inferred edges land only with `medkin classify`."
@@ -240,7 +240,7 @@ class _Study:
         self.impact.totals["patients whose neighbours change"] = len(changes)
 
     def _verdicts(self) -> None:
-        from medkin.kg.panels import cohort_panel, program
+        from medkin.kg.panels import cohort_panel, rules
         from medkin.kg.trials import trials
         from medkin.reasoning.verdicts import STATUSES, VERDICTS, judge
 
@@ -253,7 +253,7 @@ class _Study:
             patients, of = np.divmod(np.arange(len(numbers) * len(ids)), len(ids))
             old, new = (
                 judge(
-                    program(state),
+                    rules(state),
                     cohort_panel(state, cohorts(state)[name], numbers, None).charts,
                     patients,
                     of,
@@ -279,20 +279,6 @@ class _Study:
         self.impact.verdicts = sorted(changes, key=lambda each: each.before == each.after)[: self.k]
         self.impact.totals["patient-trial pairs with a changed verdict"] = pairs
         self.impact.totals["patient-trial pairs with a changed status"] = statuses
-
-
-def _logic_differs(old: Vocabulary, new: Vocabulary) -> bool:
-    def digest(vocabulary: Vocabulary) -> list[int]:
-        said = [
-            vocabulary.table("relations").select(
-                pl.struct("subject", "predicate", "object", "value")
-            ),
-            vocabulary.table("axioms").select("text"),
-            vocabulary.table("triples").select(pl.struct(pl.all())),
-        ]
-        return [rows.select(pl.first().hash().sum()).collect().item() for rows in said]
-
-    return digest(old) != digest(new)
 
 
 def _classified(state: Generation, name: str) -> Vocabulary:

@@ -121,8 +121,6 @@ def _codings_under(generation: Generation, cohort: Cohort) -> pl.DataFrame:
         coding=pl.int_range(pl.len(), dtype=pl.Int32), code="concept"
     ).drop_nulls()
     distinct = codes["code"].unique().to_list()
-    crossing.links.fetch(distinct)
-    crossing.links.fetch(id for code in distinct for id in crossing.ancestors(code))
     starts = pl.DataFrame(
         [
             (code, id, home.name)

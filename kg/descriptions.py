@@ -110,7 +110,11 @@ def remove_term(revision: Revision, statement: Statement) -> Statement:
     )
     terms = tuple(row for row in entry.terms if row not in found)
     revision.put(entry._replace(terms=terms, triples=triples))
-    return replace(statement, text=found[0]["text"]) if statement.text else statement
+    text = statement.text and found[0]["text"]
+    # KGCL names no scope here, and none is needed unless the text is a synonym of two kinds.
+    if found[0]["kind"] in SYNONYMS and not any(row["text"] == text for row in terms):
+        return replace(statement, text=text, predicate=None)
+    return replace(statement, text=text)
 
 
 def change_term(revision: Revision, statement: Statement) -> Statement:

@@ -14,9 +14,10 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 import polars as pl
 
 from medkin.kg.folders import content_key, ensure, fingerprint, publish
+from medkin.kg.scheduler import Run, here
 
 # Raise this when derived files change shape. Workspaces then rebuild them from their sources.
-DERIVATION = 2
+DERIVATION = 3
 QUADS = "quads.parquet"
 RETRACTED = "retracted.parquet"  # if a part has it: quads of other parts that no longer hold
 
@@ -110,6 +111,7 @@ class Draft(Generation):
         super().__init__(base.root)
         self.base = base
         self.scratch = scratch  # private, and emptied afterwards
+        self.run: Run = here  # where steps that work in blocks run them
         self.manifest = Manifest.loads(base.manifest.dumps())
         self.manifest.derivation = DERIVATION
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -13,7 +14,7 @@ import polars as pl
 
 from medkin.kg import rdf
 from medkin.kg.generation import Draft
-from medkin.kg.layers import add_layer, reparented, write_layer
+from medkin.kg.layers import add_layer, reparented, rows_of, write_layer
 from medkin.kg.vocabularies import Vocabulary, layered
 from medkin.ontology.identifiers import to_curie
 from medkin.ontology.tables import CONCEPTS, IS_A, RELATIONS, Terminology, conform
@@ -36,13 +37,29 @@ def derive_inferences(draft: Draft) -> None:
     for name, setting in draft.manifest.settings.get(SETTING, {}).items():
         if name in draft.parts("release"):
             stated = layered(draft, name)
-            add_layer(draft, "inferred", stated, setting, partial(_build, stated, setting))
+            # Apart from the layer, so that an edit of words does not classify again.
+            build = partial(_classify, stated, setting)
+            found = draft.derive(f"classified/{name}", [stated.logic.name, setting], build)
+            add_layer(draft, "inferred", stated, found.name, partial(_layer, stated, found))
 
 
-def _build(stated: Vocabulary, setting: dict[str, Any], folder: Path) -> Iterator[pl.LazyFrame]:
+def _classify(stated: Vocabulary, setting: dict[str, Any], folder: Path) -> Iterator[pl.LazyFrame]:
     whole = _with_inferences(stated.name, _logical_tables(stated), setting, folder)
-    write_layer(folder, stated, reparented(stated, whole))
+    moved = reparented(stated, whole)
+    moved.concepts.write_parquet(folder / "concepts.parquet")
+    moved.relations.write_parquet(folder / "relations.parquet")
     return _inferred_quads(folder, whole.concepts)
+
+
+def _layer(stated: Vocabulary, found: Path, folder: Path) -> list[pl.LazyFrame]:
+    concepts = pl.read_parquet(found / "concepts.parquet", glob=False)
+    rows = rows_of(stated, concepts["id"], "terms", "axioms")
+    rows.concepts = pl.concat([rows.concepts, concepts.join(rows.concepts, "id", "anti")])
+    rows.relations = pl.read_parquet(found / "relations.parquet", glob=False)
+    write_layer(folder, stated, rows)
+    for name in (EDGES, SUMMARY, TAXONOMY):
+        shutil.copyfile(found / name, folder / name)
+    return []
 
 
 def _logical_tables(vocabulary: Vocabulary) -> Terminology:

@@ -27,17 +27,17 @@ def rows_of(vocabulary: Vocabulary, ids: pl.Series, *names: str) -> Terminology:
 
 
 def reparented(base: Vocabulary, whole: Terminology) -> Terminology:
-    """The layer that gives `base` the is-a edges of `whole`, and any concepts that it lacks."""
+    """The concepts of `whole` that `base` lacks or gives other parents, with their relations."""
     ends = ["subject", "object"]
     old = base.table("relations").filter(_IS_A).select(ends).collect()
     new = whole.relations.filter(_IS_A).select(ends)
     moved = [a.join(b, on=ends, how="anti")["subject"] for a, b in ((old, new), (new, old))]
     added = whole.concepts.join(base.concepts, on="id", how="anti")["id"]
-    ids = pl.concat([*moved, added])
-    rows = rows_of(base, ids, "terms", "axioms")
-    rows.concepts = whole.concepts.filter(pl.col("id").is_in(ids.implode()))
-    rows.relations = whole.relations.filter(pl.col("subject").is_in(ids.implode()))
-    return rows
+    ids = pl.concat([*moved, added]).implode()
+    return Terminology(
+        concepts=whole.concepts.filter(pl.col("id").is_in(ids)),
+        relations=whole.relations.filter(pl.col("subject").is_in(ids)),
+    )
 
 
 def write_layer(
@@ -50,19 +50,24 @@ def write_layer(
     for name, table in tables.items():
         table.write_parquet(folder / f"{name}.parquet")
 
-    old = rows_of(base, rows.concepts["id"], "terms", "relations")
+    old = rows_of(base, rows.concepts["id"])
 
     def difference(view: Callable[[Terminology], pl.DataFrame]) -> list[int]:
         before, after = (set(view(each).hash_rows()) for each in (old, rows))
         return sorted(before ^ after)
 
     present = difference(lambda each: each.concepts.select("id", "iri", "active"))
+    triples = pl.concat([rows.triples, tables["retracted-triples"]])
     changes = {
         "structure": present
         + difference(lambda each: each.relations.filter(_IS_A).select("subject", "object")),
         "wording": present
         + difference(lambda each: each.concepts.select("id", "label"))
         + difference(lambda each: each.terms),
+        "logic": present
+        + difference(lambda each: each.relations)
+        + difference(lambda each: each.axioms)
+        + sorted(triples.filter(~pl.col("object").str.starts_with('"')).hash_rows()),
     }
     (folder / "changes.json").write_text(json.dumps(changes))
 
@@ -77,9 +82,9 @@ def add_layer(
     """Put a layer on `base`. `build` calls `write_layer`, and gives any quads of its own."""
     folder = draft.derive(f"{layer}/{base.name}", [base.folder.name, inputs], build)
     changes = json.loads((folder / "changes.json").read_text())
-    if changes["wording"]:
-        inputs = [base.wording.name, changes["wording"]]
-        draft.derive(f"{layer}-wording/{base.name}", inputs, lambda _: [])
+    for kind, under in (("wording", base.wording), ("logic", base.logic)):
+        if changes[kind]:
+            draft.derive(f"{layer}-{kind}/{base.name}", [under.name, changes[kind]], lambda _: [])
     if changes["structure"]:
         inputs = [base.structure.name, changes["structure"]]
         draft.derive(f"{layer}-structure/{base.name}", inputs, partial(_restructure, draft, base))

@@ -150,7 +150,7 @@ class _Document:
 
     def add_axiom(self, axiom: Tree) -> bool:
         """Whether OBO's tags say it."""
-        keyword, first, *rest = axiom
+        keyword, first, *rest = list(axiom)
         if keyword == "Declaration":
             return True
         if first[0] == "ObjectPropertyChain" and len(first) == 3 and _are_names(*first[1:], *rest):

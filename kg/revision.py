@@ -65,7 +65,6 @@ class Revision:
                 subjects |= referrers
         for release, ids in self._by_release(subjects).items():
             _entries(release, ids)
-        self.released_links.fetch(subjects, hops=1)
 
     def released(self, id: str) -> Entry | None:
         home = home_of(self.releases, id)

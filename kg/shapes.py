@@ -91,7 +91,7 @@ def read_shapes(name: str, turtle: str) -> rdflib.Graph:
     from rdflib.plugins.sparql.parser import parseQuery
 
     try:
-        shapes = rdflib.Graph().parse(data=turtle, format="turtle", publicID="urn:medkin:shape:")
+        shapes = rdflib.Graph().parse(data=turtle, format="turtle", publicID="file:///")
         queries = [
             text for p in (SH.select, SH.ask, SH.construct) for text in shapes.objects(None, p)
         ]
@@ -169,11 +169,10 @@ def _validate(
         path, value = said.get(SH.resultPath), said.get(SH.value)
         message = str(said.get(SH.resultMessage, "It does not conform."))
         shown = f" ({str(value)[:100]!r})" if value not in (None, said[SH.focusNode]) else ""
-        key = [name, said[SH.sourceConstraintComponent], isinstance(path, rdflib.URIRef) and path]
+        named = path if isinstance(path, rdflib.URIRef) else ""
+        key = f"{name} {said[SH.sourceConstraintComponent]} {named}"
         level = _LEVELS.get(said.get(SH.resultSeverity), "error")
-        results.append(
-            (said[SH.focusNode], level, " ".join(filter(None, key)) + shown, message + shown)
-        )
+        results.append((said[SH.focusNode], level, key + shown, message + shown))
     return results
 
 

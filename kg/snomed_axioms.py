@@ -24,7 +24,7 @@ def restated(axiom: str, subject: str, old: Tree, new: Tree | None) -> str | Non
     tree = parsed(axiom)
     if len(tree) != 3 or tree[1] != subject or tree[0] == "DisjointClasses":
         return axiom
-    keyword, _, before = tree
+    keyword, before = tree[0], tree[2]
     after = _replaced(before, old, new)
     if after == before:
         return axiom

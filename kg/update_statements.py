@@ -32,7 +32,10 @@ _ORDER = ("unobsolete", "create", "rename", "remove", "move", "add", "obsolete")
 def as_stored(triples: Collection[ox.Triple]) -> list[ox.Triple]:
     """Each triple as the store would give it back, which for numbers is not as it was written."""
     store = ox.Store()
-    store.extend(ox.Quad(*each, ox.NamedNode(f"urn:n:{at}")) for at, each in enumerate(triples))
+    store.extend(
+        ox.Quad(each.subject, each.predicate, each.object, ox.NamedNode(f"urn:n:{at}"))
+        for at, each in enumerate(triples)
+    )
     return [quad.triple for quad in sorted(store, key=lambda quad: int(str(quad.graph_name)[7:-1]))]
 
 

@@ -46,10 +46,11 @@ class Vocabulary:
         self.layer = layer
         self.base = base
         self.folder: Path = generation.part(f"{layer}/{name}")
-        # Homes for caches that outlast other edits: one changes with the is-a edges, the other
-        # with labels and terms, and both when a concept is created, retired or restored.
+        # Homes for caches that outlast other edits. They change with the is-a edges, with labels
+        # and terms, and with edges and axioms; and all when a concept comes or goes.
         self.structure: Path = part("structure", self.folder if base is None else base.structure)
         self.wording: Path = part("wording", self.folder if base is None else base.wording)
+        self.logic: Path = part("logic", self.folder if base is None else base.logic)
         self.cache: dict[Any, Any] = {}  # lasts as long as this vocabulary is unchanged
         self._triples = generation.scan("triples", sources_of(generation, name))
         self._lookups = 0

@@ -39,7 +39,7 @@ class Unmapped(Exception):
 def triples_of(axiom: str) -> list[str]:
     """Its blank nodes are named after the axiom, so that equal axioms give equal lines."""
     writer = _Writer(sha256(axiom.encode()).hexdigest()[:16])
-    keyword, *arguments = parsed(axiom)
+    keyword, *arguments = list(parsed(axiom))
     writer.axiom(str(keyword), [each for each in arguments if each[0] != "Annotation"])
     return writer.lines
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from medkin.ontology.columns import iris
+from medkin.ontology.identifiers import OBO
 from medkin.ontology.tables import IS_A, RELATIONS, Terminology, conform
 
 US_ENGLISH = "SCTID:900000000000509007"
@@ -49,7 +50,8 @@ def merge(parts: Sequence[Terminology]) -> Terminology:
     concepts = pl.concat([concepts, _undeclared(relations, concepts, remarks)], how="diagonal")
     concepts = _labelled(concepts, terms, dialects).sort(_CONCEPT)
     if concepts["iri"].has_nulls():
-        concepts = concepts.with_columns(pl.col("iri").fill_null(iris(concepts["id"])))
+        obo = bool(concepts["iri"].str.starts_with(OBO).any())
+        concepts = concepts.with_columns(pl.col("iri").fill_null(iris(concepts["id"], obo=obo)))
     mapped = ("subject", "predicate", "object", "scenario", "part", "condition", "source")
     return Terminology(
         vocabularies=whole.vocabularies.sort(

@@ -28,7 +28,7 @@ Base = Annotated[int | None, typer.Option(help="Refuse unless this is the genera
 Shapes = Annotated[list[Path] | None, typer.Option(help="A file of SHACL shapes, in Turtle.")]
 Mono = Annotated[list[str] | None, typer.Option(help="A vocabulary that allows only one parent.")]
 
-_SHOWN = 20  # findings of each category in a table, and statements of a change set
+_SHOWN = 50  # findings of each category in a table, and statements of a change set
 
 
 @app.command(rich_help_panel=PANEL)
@@ -104,7 +104,7 @@ def check(
     show(
         Brief(found, f"{text_of(rows)}\n\n{summary}." if found else "No findings."), settings.format
     )
-    raise typer.Exit(any(each.level == "error" for each in found))
+    raise typer.Exit(int(any(each.level == "error" for each in found)))
 
 
 @app.command(rich_help_panel=PANEL)
@@ -167,7 +167,7 @@ def _outcome(result: "Edited") -> object:
         lines.append(f"And {len(result.findings) - _SHOWN:,} more new findings.")
     lines += [_impact(result.impact)] if result.impact else []
     show(Brief(result, "\n".join(lines)), settings.format)
-    raise typer.Exit(not result.accepted)
+    raise typer.Exit(0 if result.accepted else 1)
 
 
 def _impact(impact: "Impact") -> str:
@@ -182,4 +182,4 @@ def _impact(impact: "Impact") -> str:
     ]
     if not any(count for what, count in totals.items() if "edges" in what):
         counts.insert(0, f"{0:>8}  is-a edges gained or lost")
-    return "\n".join(["\nimpact", *counts, text_of(table), *notes]).rstrip()
+    return "\n".join(["\nimpact", *counts, text_of(table), *[""][: len(notes)], *notes]).rstrip()
