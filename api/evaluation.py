@@ -51,14 +51,14 @@ def evaluate(
     written to `report`, and with `html` it is also in the result.
     """
     from medkin.numeric import learning_study
-    from medkin.numeric.folds import splits
+    from medkin.numeric.folds import splits, tested
     from medkin.numeric.measure_study import PAPER_MEASURES
     from medkin.numeric.report import render
     from medkin.patient_datasets import dataset_of
 
     generation, target = ws.current(), Path(report).expanduser() if report else None
-    if target and (target.is_dir() or not target.parent.is_dir()):
-        raise FileError(target, "cannot be written. Name a file in a folder that exists.")
+    if target and (target.is_dir() or not os.access(target.parent, os.W_OK)):
+        raise FileError(target, "cannot be written. Name a file in a folder that you can write to.")
     if not (2 <= folds <= 100 and 4 <= sample <= MAX_PATIENTS):
         raise InputError(f"Choose from 2 to 100 folds, and a sample of 4 to {MAX_PATIENTS:,}.")
     named = list(dict.fromkeys([measures] if isinstance(measures, str) else measures))
@@ -68,7 +68,7 @@ def evaluate(
     data = dataset_of(generation, label, cohort, group, exclude, keep, vocabulary, sample)
     names, labels = np.unique(data.y, return_inverse=True)
     parts = splits(labels, data.groups, folds)
-    if not any(np.isin(labels[test], labels[train]).any() for train, test in parts):
+    if not parts:
         others = (
             f"in another {data.group}. Try --group none" if data.group else "of another patient"
         )
@@ -80,10 +80,10 @@ def evaluate(
         cohorts, data.label, data.group, data.layout.vocabulary, len(labels), len(names), len(parts)
     )
     result.warnings += data.warnings
-    if unseen := sum(int((~np.isin(labels[b], labels[a])).sum()) for a, b in parts):
+    if unseen := len(labels) - len(tested(parts)):
         result.warnings.append(
-            f"{unseen:,} patient(s) have a label that their fold never trained on. Every model "
-            "gets them wrong, and they are counted."
+            f"{unseen:,} patient(s) have a label that no other fold has. No model could get them "
+            f"right, so predictions are scored on the other {len(labels) - unseen:,}."
         )
 
     result.models = learning_study.compare_models(data.X, labels, data.groups, parts)
@@ -101,7 +101,7 @@ def evaluate(
     else:
         result.learned = f"the scores of {saved[0]}" if scored else f"{data.label}, in each fold"
         result.tests += tests
-        if queries < len(labels):
+        if queries < len(tested(parts)):
             result.warnings.append(f"The learning curves are for {queries:,} random patients.")
 
     page = render(result, figures) if target or html else None
@@ -152,7 +152,7 @@ def _learner(
         return LearnedSimilarity(), None
     saved = open_measure(generation, name)
     hidden = set(saved.layout.columns) - set(data.layout.columns)
-    features = [each for each in saved.model.features_ if each.source not in hidden]
+    features = [each for each in saved.model.features or () if each.source not in hidden]
     if saved.info.outcome:
         return LearnedSimilarity(features), None
     rows = data.patients.rows_of(saved.patients["cohort"] + "/" + saved.patients["id"])

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -24,6 +24,7 @@ from medkin.reasoning.kernels import Floats, Ints, Lists, group
 from medkin.selection import codes_under
 
 MAX_LABS = 200
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
 _KINDS = ("number", "category", "text")
 _SETS = {"drug": "drugs", "procedure": "procedures", "allergy": "allergies"}
 
@@ -125,6 +126,14 @@ def cases_of(generation: Generation, charts: Charts, layout: Layout) -> tuple[Ca
     return cases, np.bincount(unplaced.unique(["number", "token"])["number"], minlength=count)
 
 
+def numbers_are_codes(generation: Generation, labels: Iterable[str]) -> bool:
+    """Whether labels such as 250.01 are diagnoses: nearly all must be, or they are amounts."""
+    numbers = sorted({text for text in labels if _NUMBER.fullmatch(text)})
+    sample = numbers[:: len(numbers) // 200 + 1]
+    read = (catalog(generation).read(text, kind="condition") for text in sample if len(text) > 2)
+    return sum(reading.outcome in USABLE for reading in read) > 0.8 * len(sample)
+
+
 def _defining(
     generation: Generation, charts: Charts, labels: list[str], excluded: list[str]
 ) -> list[str]:
@@ -140,14 +149,13 @@ def _defining(
                 f"Cannot exclude {text[:200]!r}: it is no column and no known concept.",
                 error.suggestions,
             ) from None
-    # A label may be a bare code, as in the facts. One or two characters are a class's number.
     spelt = dict(charts.facts.select("code", "token").unique().iter_rows())
-    names.bridge.links.fetch(labels)
-    for text in (text for text in labels if len(text) > 2):
-        reading = names.read(text)
+    if not numbers_are_codes(generation, labels):
+        labels = [text for text in labels if not _NUMBER.fullmatch(text)]
+    for text in labels:
+        reading = names.read(text, kind="condition")
         concepts.update(filter(None, (reading.concept, spelt.get(text))))
         concepts |= set(reading.options) if reading.outcome not in USABLE else set()
-    names.bridge.links.fetch(concepts)
     routes = (names.bridge.routes_into(c, v) for c in concepts for v in names.vocabularies.values())
     # A broader counterpart is no definition: it would hide the label's siblings too.
     mapped = {r.target for each in routes for r in each if r.relation in ("exact", "approximate")}

@@ -1,11 +1,15 @@
 """Clusters of patients, with a place for each on a map."""
 
+import os
+from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from medkin.kg.storage import Storage
 from medkin.ontology.errors import InputError, one_of
+from medkin.ontology.files import replacing
 from medkin.patient_matrices import scoring
 from medkin.patient_records import stored_charts
 from medkin.patient_sets import Patients, SetMethod
@@ -56,6 +60,7 @@ def cluster(
     label: str | None = None,
     layout: str = "mds",
     sample: int | None = None,
+    report: str | os.PathLike[str] | None = None,
     ic: str = "intrinsic",
     corpus: str | None = None,
     vocabulary: str | None = None,
@@ -63,11 +68,11 @@ def cluster(
     """Cut a cohort into k clusters by `ward` or `k-means`, and map it by `mds` or `t-sne`.
 
     By default k is the number of labels, or with no `label`, the best from 2 to 10 by silhouette.
+    `report` is an HTML file for a heat map, a map and a dendrogram of the clusters.
     """
-    from collections import Counter
-
     from medkin import patient_columns as columns
     from medkin.numeric import clustering
+    from medkin.numeric.report import DRAWN, cohort_figures, page
     from medkin.patient_datasets import with_column
 
     method = one_of("clustering method", method.replace("kmeans", "k-means"), clustering.METHODS)
@@ -105,6 +110,12 @@ def cluster(
     x, y = clustering.embed(distances, layout).T.tolist()
     fields = (found.tolist(), x, y, [each or None for each in labels], scored.unbridged.tolist())
     members = [Member(*each) for each in zip(table["id"], table["cohort"], *fields, strict=True)]
+    if report:
+        rows = np.random.default_rng(0).permutation(len(found))[:DRAWN]
+        names = [f"cluster {each.cluster}" for each in clusters]
+        figures = cohort_figures(measure, distances[np.ix_(rows, rows)], found[rows], names)
+        with replacing(Path(report).expanduser()) as staged:
+            staged.write_text(page(f"{len(clusters)} clusters by {method}", figures), "utf-8")
     for message in (warnings := warnings + scored.warnings):
         warn(message)
     left_out = scored.left_out.table["name"].to_list()

@@ -46,6 +46,11 @@ class Charts:
             columns.setdefault(name, column.scatter(rows["number"], rows["value"]))
         return {name: values for name, values in columns.items() if values.count()}
 
+    def displays(self) -> dict[str, str]:
+        """The name that the records themselves give each code."""
+        named = self.facts.drop_nulls("display").unique("token", keep="first")
+        return dict(named.select("token", "display").iter_rows())
+
 
 def stored_charts(patients: Patients) -> Charts:
     """`patients` must be distinct."""

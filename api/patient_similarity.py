@@ -210,7 +210,6 @@ def _search_vocabulary(
     if name:
         return names.vocabulary(name)
     codes = query.known
-    names.bridge.links.fetch(codes)
     relations = {
         each: [r for code in codes if (r := names.bridge.place(code, each).relation)]
         for each in names.vocabularies.values()
@@ -236,7 +235,6 @@ def _search_vocabulary(
 def _coverage(generation: Generation, cohort: Cohort, vocabulary: Vocabulary) -> tuple[int, ...]:
     """Of a cohort's findings: those with a place in a vocabulary, those of its own, and all."""
     crossing, uses = catalog(generation).bridge, concept_uses(generation, cohort)
-    crossing.links.fetch(uses)
     placed = Counter[str | None]()
     for code, count in uses.items():
         placed[crossing.place(code, vocabulary).relation] += count

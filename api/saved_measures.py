@@ -98,7 +98,7 @@ def write_measure(saved: Saved, folder: Path) -> None:
     about = {
         "info": asdict(saved.info),
         "layout": asdict(saved.layout),
-        "features": [asdict(feature) for feature in model.features_],
+        "features": [asdict(feature) for feature in model.features or ()],
         "model": {name: getattr(model, name) for name in _VALUES},
     }
     (folder / "measure.json").write_text(json.dumps(about))
@@ -123,13 +123,13 @@ def open_measure(generation: Generation, name: str) -> Saved:
         return np.load(folder / f"{name[:-1]}.npy", allow_pickle=False)
 
     model = LearnedSimilarity([Feature(**each) for each in about["features"]])
-    model.features_ = list(model.features or ())
     for attribute in (*_VALUES, *_ARRAYS):
         setattr(
             model,
             attribute,
             array(attribute) if attribute in _ARRAYS else about["model"][attribute],
         )
+    model.features_ = [each for each in model.features or () if each.name not in model.constant_]
     model.snowball_ = Snowball(model.n_neighbors_)
     model.snowball_.points_, model.snowball_.scores_ = array("points_"), array("spread_")
     patients = pl.read_parquet(folder / "patients.parquet", glob=False)

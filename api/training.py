@@ -1,6 +1,6 @@
 """A cohort made ready for learning: its features, its pairs in words, and the fit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -17,7 +17,7 @@ from medkin.numeric.folds import pairs_among
 from medkin.numeric.learned import LearnedSimilarity
 from medkin.ontology.errors import InputError
 from medkin.pair_sheets import Pair
-from medkin.patient_cases import Layout, cases_of, plan
+from medkin.patient_cases import Layout, cases_of, numbers_are_codes, plan
 from medkin.patient_datasets import DEFAULT_GROUP
 from medkin.patient_records import stored_charts
 from medkin.patient_sets import Patients
@@ -34,6 +34,7 @@ class Training:
     label: str | None
     outcomes: Objects | None
     remarks: list[str]
+    displays: dict[str, str]
 
     @classmethod
     def of(
@@ -49,7 +50,8 @@ class Training:
         if label:
             label = columns.find_column(label, every)
             outcomes = columns.labels(every[label])
-            if columns.kind_of(label, every[label]) == "number" and len(set(outcomes)) > 10:
+            many = columns.kind_of(label, every[label]) == "number" and len(set(outcomes)) > 10
+            if many and not numbers_are_codes(generation, outcomes):
                 outcomes = columns.numbers(label, every[label], strict=False)
         named = [each.get("column", name) for name, each in (features or {}).items()]
         named += [test for each in (features or {}).values() for test in each.get("ranges", ())]
@@ -70,12 +72,13 @@ class Training:
         if not chosen:
             raise InputError("These patients have no findings or columns to compare.")
         fitted = similarities.fit_features(chosen, cases)
-        return cls(patients, cases, layout, fitted, label, outcomes, remarks)
+        return cls(patients, cases, layout, fitted, label, outcomes, remarks, charts.displays())
 
     @classmethod
     def of_saved(cls, generation: Generation, patients: Patients, saved: Saved) -> Self:
-        cases, _ = cases_of(generation, stored_charts(patients), saved.layout)
-        return cls(patients, cases, saved.layout, saved.model.features_, None, None, [])
+        charts, features = stored_charts(patients), list(saved.model.features or ())
+        cases, _ = cases_of(generation, charts, saved.layout)
+        return cls(patients, cases, saved.layout, features, None, None, [], charts.displays())
 
     def first_pairs(self, count: int, seed: int, scored: Ints) -> Ints:
         """All pairs of `count` random patients, who keep the labels' shares, as in the paper."""
@@ -149,6 +152,10 @@ class Training:
         """What the features see of one patient, in words."""
         names = catalog(generation)
         parts: dict[str, str] = {}
+
+        def named(codes: Iterable[str]) -> str:
+            return ", ".join(sorted({names.label(c) or self.displays.get(c, c) for c in codes}))
+
         for feature in self.features:
             kind, source = feature.kind, feature.source
             if kind in similarities.CONCEPT_KINDS and self.layout.vocabulary:
@@ -156,13 +163,13 @@ class Training:
                     ("excluded", one.absent) if kind == "excluded" else ("findings", one.present)
                 )
                 ids = map(names.vocabulary(self.layout.vocabulary).id_of, held.findings.items)
-                parts[title] = ", ".join(names.label(id) or "" for id in ids)
+                parts[title] = named(filter(None, ids))
             elif kind == "labs":
                 outside = np.flatnonzero(labs.abnormal(feature.fitted, one)[0])
                 tests = [feature.fitted["tests"][at] for at in outside]
-                parts["abnormal"] = ", ".join(t for t in tests if not np.isnan(one.number(t)[0]))
+                parts["abnormal"] = named(t for t in tests if not np.isnan(one.number(t)[0]))
             elif kind == "codes":
-                parts[source] = ", ".join(sorted(names.label(c) or c for c in one.codes(source)[0]))
+                parts[source] = named(one.codes(source)[0])
             elif kind in ("phrases", "phrase"):
                 parts["report"] = " ".join(one.reports[0].split())[:1000]
             else:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from medkin.numeric.profiles import Profiles
-from medkin.numeric.set_measures import BEST_MATCH, highest
+from medkin.numeric.set_measures import BEST_MATCH, highest, totals
 from medkin.reasoning.kernels import Floats, Ints, Lists
 from medkin.reasoning.measures import Scorer
 
@@ -68,11 +68,11 @@ def _shares(a: Profiles, b: Profiles, measure: str, scores: Floats) -> Floats:
         other[b.closure[0].items] = b.closure[1]
         if measure == "augmented-cosine":
             parts = augmented * other[above.items]
-            whole = np.sqrt(a.augmented_square[0] * b.augmented_square[0])
+            whole = np.sqrt(totals(a, measure)[0] * totals(b, measure)[0])
         else:  # a shared ancestor's IC is split among the findings under it
             under = np.bincount(above.items)[above.items]
             parts = a.ic[above.items] * (other[above.items] > 0) / under
-            whole = a.information[0] + b.information[0] - parts.sum()
+            whole = totals(a, measure)[0] + totals(b, measure)[0] - parts.sum()
         summed = np.bincount(above.owners(), parts, len(ours))
         shares = summed / whole if whole else np.full(len(ours), 1 / len(ours))
     return shares

@@ -1,5 +1,7 @@
 """Seeded draws: cross-validation folds, and pairs of patients."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from medkin.numeric.cases import Objects
@@ -12,11 +14,11 @@ def splits(labels: Objects, groups: Objects | None, count: int, seed: int = 0) -
     """The training and test rows of up to `count` folds.
 
     Each label is spread evenly, however rare it is. With `groups`, no group is ever on both sides.
+    A row whose label its fold does not train on is not tested, since no model could be right.
     """
-    random = np.random.default_rng(seed)
+    random, codes = np.random.default_rng(seed), np.unique(labels, return_inverse=True)[1]
     if groups is None:
         fold = np.empty(len(labels), int)
-        codes = np.unique(labels, return_inverse=True)[1]
         fold[np.lexsort((random.random(len(labels)), codes))] = np.arange(len(labels)) % count
     else:
         _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
@@ -25,8 +27,17 @@ def splits(labels: Objects, groups: Objects | None, count: int, seed: int = 0) -
             place[each] = filled.argmin()
             filled[place[each]] += sizes[each]
         fold = place[group]
-    folds = [(np.flatnonzero(fold != each), np.flatnonzero(fold == each)) for each in range(count)]
-    return [(train, test) for train, test in folds if len(train) and len(test)]
+    folds = []
+    for each in range(count):
+        train = np.flatnonzero(fold != each)
+        test = np.flatnonzero((fold == each) & np.isin(codes, codes[train]))
+        folds += [(train, test)] if len(test) else []
+    return folds
+
+
+def tested(folds: Sequence[Split]) -> Ints:
+    """The rows that some fold tests, ascending."""
+    return np.sort(np.concatenate([test for _, test in folds]))
 
 
 def sample_pairs(

@@ -1,6 +1,6 @@
 """A patient similarity learned from a few scored pairs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 from typing import Any, Self
 
@@ -96,17 +96,16 @@ class LearnedSimilarity(BaseEstimator):  # type: ignore[misc]
             rows[:] = self.snowball_.predict(self.project(a, b, i + top, j)).reshape(rows.shape)
         return scores
 
-    def blocks(self, X: Cases, side: int) -> Iterator[tuple[int, int, Floats]]:
-        """The upper triangle of the matrix, as `set_measures.blocks` gives it."""
-        for top in range(0, len(X), side):
-            rows = X[top : top + side]
-            square, step = np.empty((len(rows), len(rows)), np.float32), 256
-            for at in range(0, len(rows), step):
-                square[at : at + step, at:] = self.similarity(rows[at : at + step], rows[at:])
-            square = np.triu(square, 1)
-            yield top, top, square + square.T + np.eye(len(rows), dtype=np.float32)
-            for left in range(top + side, len(X), side):
-                yield top, left, self.similarity(rows, X[left : left + side]).astype(np.float32)
+    def tile(self, X: Cases, rows: slice, columns: slice) -> Floats:
+        """A piece of the matrix, as `set_measures.tile` gives it."""
+        own = X[rows]
+        if rows != columns:
+            return self.similarity(own, X[columns]).astype(np.float32)
+        square, step = np.empty((len(own), len(own)), np.float32), 256
+        for at in range(0, len(own), step):
+            square[at : at + step, at:] = self.similarity(own[at : at + step], own[at:])
+        square = np.triu(square, 1)
+        return square + square.T + np.eye(len(own), dtype=np.float32)
 
     def contributions(self, vectors: Floats) -> Floats:
         """How far each feature moves each pair's score from that of an average pair.

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from medkin.numeric.cases import Cases, Objects
 from medkin.numeric.encoding import RecordEncoder
-from medkin.numeric.folds import Split
+from medkin.numeric.folds import Split, tested
 from medkin.numeric.learned import LearnedSimilarity
 from medkin.numeric.measure_study import cross_validate
 from medkin.numeric.predictor import LabelPredictor
@@ -77,7 +77,8 @@ def compare_models(
             # It refuses to start from a tree that is no better than chance.
             rows.append({"model": name} | dict.fromkeys(list(rows[0])[1:]))
         else:
-            rows.append({"model": name, **classification_scores(labels, chances)})
+            scores = classification_scores(labels[tested(folds)], chances[tested(folds)])
+            rows.append({"model": name, **scores})
     return rows
 
 
@@ -96,7 +97,7 @@ def learning_curves(
     A patient's pool never holds their own group.
     """
     random, patients = np.random.default_rng(0), len(labels)
-    queries = np.sort(random.permutation(patients)[: max(200, QUERY_PAIRS // patients)])
+    queries = np.sort(random.permutation(tested(folds))[: max(500, QUERY_PAIRS // patients)])
     if scored:
         learned = clone(learner).fit(cases, *scored).similarity(cases[queries], cases)
     else:

@@ -3,6 +3,7 @@
 import logging
 import warnings
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,11 @@ from threadpoolctl import threadpool_limits
 
 from medkin.numeric import clustering, set_measures
 from medkin.numeric.cases import Objects
-from medkin.numeric.folds import Split
+from medkin.numeric.folds import Split, tested
 from medkin.numeric.profiles import Profiles
 from medkin.numeric.scores import classification_scores, votes
 from medkin.numeric.significance import Row, compare, separation_p
-from medkin.reasoning.kernels import Floats, Ints, in_blocks
+from medkin.reasoning.kernels import THREADS, Floats, Ints
 
 log = logging.getLogger("medkin")
 
@@ -49,7 +50,7 @@ def study_measures(
         tables["distances"].append({"measure": measure, **overall})
         tables["diagnoses"] += [{"measure": measure, **row} for row in by_label]
         for classifier, chances in _classify(distances, labels, len(names), folds).items():
-            scores = classification_scores(labels, chances)
+            scores = classification_scores(labels[tested(folds)], chances[tested(folds)])
             tables["classification"].append(
                 {"measure": measure, "classifier": classifier, **scores}
             )
@@ -96,15 +97,16 @@ def cross_validate(
     """
     chances = np.zeros((len(labels), count))
 
-    def run(at: int, _: int) -> None:
-        train, test = folds[at]
+    def run(fold: Split) -> None:
+        train, test = fold
         seen = np.unique(labels[train])
         chances[np.ix_(test, seen)] = classify(train, test) if len(seen) > 1 else 1
 
-    with warnings.catch_warnings(), threadpool_limits(1):
+    # Not on the kernels' pool, where a server's searches would wait behind whole folds.
+    with warnings.catch_warnings(), threadpool_limits(1), ThreadPoolExecutor(THREADS) as pool:
         # Unconverged fits, and labels with one patient, show in the scores.
         warnings.simplefilter("ignore")
-        in_blocks(run, len(folds), 1)
+        list(pool.map(run, folds))
     return chances
 
 

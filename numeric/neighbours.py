@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from medkin.numeric.profiles import Compact, Profiles
-from medkin.numeric.set_measures import BEST_MATCH, concept_scores, scorer
+from medkin.numeric.set_measures import BEST_MATCH, concept_scores, normalise, shared_with, totals
 from medkin.ontology.errors import InputError
 from medkin.reasoning.kernels import THREADS, Floats, Ints, Mask, in_blocks, kernel
 
@@ -32,17 +32,8 @@ def nearest(
     k = min(k, int(np.count_nonzero(wanted)))
     if k <= 0:
         return np.empty(0, np.int64), np.empty(0)
-    if measure in BEST_MATCH:
-        patients, scores = _contenders(cohort, query, measure, k, wanted)
-    else:
-        score = scorer(cohort, measure)(query)
-
-        def part(first: int, last: int) -> Floats:
-            with np.errstate(invalid="ignore"):  # 0/0 for those with no findings
-                return score(first, last)[:, 0]
-
-        patients = np.flatnonzero(wanted)
-        scores = np.concatenate(in_blocks(part, len(cohort), 1 << 15))[patients]
+    search = _by_best_match if measure in BEST_MATCH else _by_sums
+    patients, scores = search(cohort, query, measure, k, wanted)
     scores = scores.round(DECIMALS)
     close = np.flatnonzero(scores >= np.partition(scores, -k)[-k])
     order = close if ranks is None else ranks[patients[close]]
@@ -50,7 +41,61 @@ def nearest(
     return patients[best], scores[best]
 
 
-def _contenders(
+def _by_sums(
+    cohort: Profiles, query: Profiles, measure: str, k: int, wanted: Mask
+) -> tuple[Ints, Floats]:
+    """Exact scores of all who could be among the best `k`, in the cohort's order.
+
+    What a patient shares with the query is the sum of what their findings do. For simGIC, whose
+    findings may share ancestors, that sum is only a bound.
+    """
+    compact, own, other = cohort.compact, totals(cohort, measure), totals(query, measure)
+    values = shared_with(cohort.singles, query, measure)(0, len(compact.nodes))[:, 0].copy()
+
+    def scan(first: int, last: int) -> tuple[Ints, Floats]:
+        shared = _sum_values(compact, values, first, last)
+        if measure == "simgic":
+            shared = np.minimum(shared, np.minimum(own[first:last], other))
+        with np.errstate(invalid="ignore"):  # 0/0 for those with no findings
+            scores = normalise(measure, shared, own[first:last], other)
+        scores[~wanted[first:last]] = -1
+        kept = np.flatnonzero(scores >= (0 if measure == "simgic" else _bar(scores, k)))
+        return kept + first, scores[kept]
+
+    patients, scores = map(np.concatenate, zip(*in_blocks(scan, len(cohort), 1 << 15), strict=True))
+    if measure != "simgic":
+        return patients, scores
+
+    def exact(chosen: Ints) -> Floats:
+        def score(first: int, last: int) -> Floats:
+            part = cohort.take(chosen[first:last])
+            shared = shared_with(part, query, measure)(0, len(part))[:, 0]
+            return normalise(measure, shared, own[chosen[first:last]], other)
+
+        return np.concatenate(in_blocks(score, len(chosen), 1 << 12))
+
+    promising = patients[np.argpartition(-scores, min(50 * k, len(scores) - 1))[: 50 * k]]
+    patients = patients[scores >= _bar(exact(promising), k)]
+    return patients, exact(patients)
+
+
+def _bar(scores: Floats, k: int) -> float:
+    """What a score must reach to be among the best `k`."""
+    return max(0, float(np.partition(scores, -k)[-k]) - SLACK) if k <= len(scores) else 0
+
+
+@kernel
+def _sum_values(cohort: Compact, values: Floats, first: int, last: int) -> Floats:
+    sums = np.empty(last - first)
+    for patient in range(first, last):
+        total = 0.0
+        for at in range(np.uint64(cohort.starts[patient]), np.uint64(cohort.starts[patient + 1])):
+            total += values[cohort.rows[at]]
+        sums[patient - first] = total
+    return sums
+
+
+def _by_best_match(
     cohort: Profiles, query: Profiles, measure: str, k: int, wanted: Mask
 ) -> tuple[Ints, Floats]:
     """Exact best-match scores of all who could be among the best `k`, in the cohort's order.

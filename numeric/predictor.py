@@ -92,7 +92,7 @@ class LabelPredictor(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         count, random = len(self.classes_), np.random.default_rng(self.random_state)
         room = min(HELD_OUT, HELD_OUT_CELLS // count)
         for train, test in splits(labels, groups, FOLDS, self.random_state):
-            test = random.permutation(test[np.isin(labels[test], labels[train])])[:room]
+            test = random.permutation(test)[:room]
             if len(test):
                 evidence = Evidence(records.take(train), labels[train], count)
                 views = np.concatenate([evidence.of(part) for part in _chunks(records, test)])

@@ -8,7 +8,7 @@ import numpy as np
 
 from medkin.ontology.errors import one_of
 from medkin.reasoning.hierarchy import Hierarchy
-from medkin.reasoning.kernels import Floats, Ints, Lists, Mask, kernel
+from medkin.reasoning.kernels import Floats, Ints, Lists, Mask, in_blocks, kernel
 
 ENCODINGS = ("binary", "ancestors", "augmented", "ic")
 
@@ -48,25 +48,36 @@ class Profiles:
     @cached_property
     def closure(self) -> tuple[Lists, Floats]:
         """Each patient's findings and their real ancestors, with the augmented weight of each."""
-        tree = self.hierarchy
-        starts, nodes, weights = _expand(
-            tree.ancestors, tree.steps, self.findings, int(tree.has_virtual_root)
-        )
-        return Lists(starts, nodes), weights
+        return self._close(self.findings)
 
     @cached_property
     def compact_closure(self) -> Compact:
         return self._renumber(self.closure[0])
 
     @cached_property
-    def information(self) -> Floats:
-        """The IC summed over each patient's closure."""
-        return _sums(self.closure[0].starts, self.ic[self.closure[0].items])
+    def singles(self) -> "Profiles":
+        """A patient for each node in use, who has only that."""
+        nodes = self.compact.nodes
+        return Profiles(self.hierarchy, self.ic, Lists(np.arange(len(nodes) + 1), nodes))
 
     @cached_property
-    def augmented_square(self) -> Floats:
-        """The squared length of each augmented vector."""
-        return _sums(self.closure[0].starts, self.closure[1] ** 2)
+    def ranked_ancestors(self) -> Lists:
+        """The ancestors of each node in use, by falling IC."""
+        above = self.hierarchy.ancestors.take(self.compact.nodes)
+        order = np.lexsort((-self.ic[above.items], above.owners()))
+        return Lists(above.starts, above.items[order])
+
+    @cached_property
+    def lengths(self) -> tuple[Floats, Floats]:
+        """The IC summed over each closure, and the squared length of each augmented vector."""
+
+        def part(first: int, last: int) -> tuple[Floats, Floats]:
+            (starts, nodes), weights = self._close(self.findings.take(np.arange(first, last)))
+            return _sums(starts, self.ic[nodes]), _sums(starts, weights**2)
+
+        # In parts, because a closure is ten times the size of the findings.
+        information, squares = np.concatenate(in_blocks(part, len(self), 1 << 13), axis=1)
+        return information, squares
 
     def vectors(self, encoding: str = "binary") -> Any:
         """A SciPy CSR array, with a row per patient and a column per node.
@@ -85,6 +96,12 @@ class Profiles:
         # scikit-learn takes only 32-bit indices.
         parts = (values, lists.items, lists.starts.astype(np.int32))
         return csr_array(parts, shape=(len(self), len(self.hierarchy)), copy=True)
+
+    def _close(self, findings: Lists) -> tuple[Lists, Floats]:
+        tree = self.hierarchy
+        first = int(tree.has_virtual_root)
+        starts, nodes, weights = _expand(tree.ancestors, tree.steps, findings, first)
+        return Lists(starts, nodes), weights
 
     def _renumber(self, lists: Lists) -> Compact:
         used = np.zeros(len(self.hierarchy), bool)

@@ -80,14 +80,13 @@ def cohort_figures(measure: str, distances: Floats, labels: Ints, names: Sequenc
 
 
 def render(result: Evaluation, figures: str) -> str:
-    title = escape(f"{result.cohort}: {result.label}")
     held = f"by {result.group}" if result.group else "stratified by label"
     summary = (
         f"{result.patients:,} patients with {result.labels:,} labels, compared in "
         f"{result.vocabulary or 'no vocabulary'}. {result.folds} folds, {held}."
     )
     parts = [
-        f"<h1>{title}</h1><p>{escape(summary)}</p>",
+        f"<p>{escape(summary)}</p>",
         *(f"<p class=remark>{escape(remark)}</p>" for remark in result.warnings),
         _section(
             "Prediction",
@@ -116,14 +115,18 @@ def render(result: Evaluation, figures: str) -> str:
             "share patients, so read these p values as a guide.",
             result.tests,
         ),
-        "<p><small>Made by medkin, which is research software.</small></p>",
     ]
+    return page(f"{result.cohort}: {result.label}", "".join(parts))
+
+
+def page(title: str, body: str) -> str:
     return (
         '<!doctype html><html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         '<meta http-equiv="Content-Security-Policy" '
         "content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">"
-        f"<title>{title}</title><style>{_STYLE}</style><body>{''.join(parts)}</body></html>\n"
+        f"<title>{escape(title)}</title><style>{_STYLE}</style><body><h1>{escape(title)}</h1>{body}"
+        "<p><small>Made by medkin, which is research software.</small></p></body></html>\n"
     )
 
 

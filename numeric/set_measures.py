@@ -1,22 +1,18 @@
 """The similarity of patients as sets of findings, for every pair of two groups."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from medkin.numeric import lanes
-from medkin.numeric.profiles import Profiles
+from medkin.numeric.profiles import Compact, Profiles
 from medkin.ontology.errors import InputError, one_of
 from medkin.reasoning.kernels import Floats, Ints, Lists, in_blocks, kernel
 
 BEST_MATCH = ("bma-lin", "bma-wu-palmer", "bma-resnik")
 MEASURES = (*BEST_MATCH, "mean-resnik", "simgic", "jaccard", "cosine", "augmented-cosine")
 LANES = 64
-UNWEIGHTED: Floats = np.empty(0)
-
-# Scores patients `first` to `last` of the rows against the lanes that it was made for.
-Scorer = Callable[[int, int], Floats]
 
 
 def block(rows: Profiles, columns: Profiles, measure: str) -> Floats:
@@ -36,15 +32,10 @@ def matrix(profiles: Profiles, measure: str) -> Floats:
     return scores
 
 
-def blocks(profiles: Profiles, measure: str, side: int) -> Iterator[tuple[int, int, Floats]]:
-    """The upper triangle in pieces of at most `side` squared, each with its row and column."""
-    count = len(profiles)
-    for top in range(0, count, side):
-        rows = profiles.take(np.arange(top, min(top + side, count)))
-        yield top, top, matrix(rows, measure)
-        for left in range(top + side, count, side):
-            columns = profiles.take(np.arange(left, min(left + side, count)))
-            yield top, left, block(rows, columns, measure)
+def tile(profiles: Profiles, measure: str, rows: slice, columns: slice) -> Floats:
+    """A piece of `matrix` that lies on its diagonal or clear of it."""
+    own, other = (profiles.take(np.arange(*at.indices(len(profiles)))) for at in (rows, columns))
+    return matrix(own, measure) if rows == columns else block(own, other, measure)
 
 
 def highest(profiles: Profiles, measure: str) -> float:
@@ -73,58 +64,52 @@ def concept_scores(profiles: Profiles, measure: str, nodes: Ints, findings: Ints
     return _best_matches(profiles, measure, nodes, singles)
 
 
-def scorer(rows: Profiles, measure: str) -> Callable[[Profiles], Scorer]:
-    """Prepare to score `rows` against a few patients at a time.
+def shared_with(rows: Profiles, others: Profiles, measure: str) -> Callable[[int, int], Floats]:
+    """A function that gives what rows `first` to `last` share with each of a few `others`.
 
-    A best-match measure gives one direction only: the mean best match of each row's findings.
+    For a best-match measure that is one direction only: the best matches of the row's findings.
     """
-    one_of("patient measure", measure, MEASURES)
-    dense = measure in ("simgic", "augmented-cosine")
-    compact = rows.compact_closure if dense else rows.compact
-    weights = rows.closure[1] if measure == "augmented-cosine" else UNWEIGHTED
-    ranked = _by_falling_ic(rows) if measure == "mean-resnik" else rows.findings
-    totals = _totals(rows, measure)
-
-    def against(others: Profiles) -> Scorer:
-        if measure in BEST_MATCH:
-            table = _best_matches(rows, measure, compact.nodes, others.findings)
-        elif measure == "mean-resnik":
-            ancestors = rows.hierarchy.ancestors
-            table = lanes.resnik_sums(ancestors, rows.ic, compact.nodes, ranked, others.findings)
-        elif dense:
-            closure, augmented = others.closure
-            values = rows.ic[closure.items] if measure == "simgic" else augmented
-            table = lanes.spread(compact.nodes, closure, values)
-        else:
-            table = lanes.spread(compact.nodes, others.findings, np.ones(others.sizes.sum()))
-        other_totals = _totals(others, measure)
-
-        def score(first: int, last: int) -> Floats:
-            shared = lanes.sum_rows(compact, weights, table, first, last)
-            own = totals[first:last, None]
-            if measure in ("jaccard", "simgic"):
-                union = own + other_totals - shared
-                # Two patients with no information at all do not differ.
-                ratio: Floats = np.divide(shared, union, out=np.ones_like(union), where=union > 0)
-                return ratio
-            if measure.endswith("cosine"):
-                shared /= np.sqrt(own * other_totals)
-            else:
-                shared /= own * other_totals if measure == "mean-resnik" else own
-            return shared
-
-        return score
-
-    return against
+    compact, weights = _summed(rows, measure)
+    if measure in BEST_MATCH:
+        table = _best_matches(rows, measure, compact.nodes, others.findings)
+    elif measure == "mean-resnik":
+        ancestors, ranked = rows.hierarchy.ancestors, rows.ranked_ancestors
+        table = lanes.resnik_sums(ancestors, rows.ic, compact.nodes, ranked, others.findings)
+    elif measure in ("jaccard", "cosine"):
+        table = lanes.spread(compact.nodes, others.findings, np.ones(others.sizes.sum()))
+    else:
+        closure, augmented = others.closure
+        values = rows.ic[closure.items] if measure == "simgic" else augmented
+        table = lanes.spread(compact.nodes, closure, values)
+    return partial(lanes.sum_rows, compact, weights, table)
 
 
-def _totals(profiles: Profiles, measure: str) -> Floats:
+def totals(profiles: Profiles, measure: str) -> Floats | Ints:
     """What each patient shares with itself, or for a mean, how many findings it is over."""
-    if measure == "simgic":
-        return profiles.information
-    if measure == "augmented-cosine":
-        return profiles.augmented_square
-    return profiles.sizes.astype(np.float64)
+    if measure in ("simgic", "augmented-cosine"):
+        return profiles.lengths[measure != "simgic"]
+    return profiles.sizes
+
+
+def normalise(measure: str, shared: Floats, own: Floats | Ints, other: Floats | Ints) -> Floats:
+    """Scores, from what patients share and their `totals`."""
+    if measure in ("jaccard", "simgic"):
+        union = own + other - shared
+        # Two patients with no information at all do not differ.
+        ratio: Floats = np.divide(shared, union, out=np.ones_like(union), where=union > 0)
+        return ratio
+    if measure.endswith("cosine"):
+        shared /= np.sqrt(own * other)
+    else:
+        shared /= own * other if measure == "mean-resnik" else own
+    return shared
+
+
+def _summed(rows: Profiles, measure: str) -> tuple[Compact, Floats]:
+    """The nodes that a measure sums over, with their weights if they have any."""
+    if one_of("patient measure", measure, MEASURES) == "augmented-cosine":
+        return rows.compact_closure, rows.closure[1]
+    return rows.compact_closure if measure == "simgic" else rows.compact, np.empty(0)
 
 
 def _best_matches(profiles: Profiles, measure: str, nodes: Ints, others: Lists) -> Floats:
@@ -133,22 +118,19 @@ def _best_matches(profiles: Profiles, measure: str, nodes: Ints, others: Lists) 
     return lanes.best_matches(tree.ancestors, weight, "resnik" not in measure, nodes, others)
 
 
-def _by_falling_ic(profiles: Profiles) -> Lists:
-    above = profiles.hierarchy.ancestors.take(profiles.compact.nodes)
-    return Lists(above.starts, above.items[np.lexsort((-profiles.ic[above.items], above.owners()))])
-
-
 def _directed(rows: Profiles, columns: Profiles, measure: str, lower_only: bool = False) -> Floats:
     if not (rows.sizes.all() and columns.sizes.all()):
         raise InputError("A patient with no usable findings has no score. Leave them out.")
-    against = scorer(rows, measure)
+    own, other = totals(rows, measure)[:, None], totals(columns, measure)
+    _summed(rows, measure)  # once, rather than by each thread
     scores = np.empty((len(rows), len(columns)), np.float32)
 
     def fill(left: int, right: int) -> None:
-        score = against(columns.take(np.arange(left, right)))
+        shared = shared_with(rows, columns.take(np.arange(left, right)), measure)
         step = 1024  # rows whose sums stay in the cache
         for top in range(left if lower_only else 0, len(rows), step):
-            scores[top : top + step, left:right] = score(top, min(top + step, len(rows)))
+            sums = shared(top, end := min(top + step, len(rows)))
+            scores[top:end, left:right] = normalise(measure, sums, own[top:end], other[left:right])
 
     if scores.size:
         in_blocks(fill, len(columns), LANES)

@@ -143,8 +143,9 @@ def evaluate(
     ] = None,
     folds: int = 10,
     report: Annotated[
-        Path | None, typer.Option("--report", "--output", "-o", help="Write an HTML report here.")
-    ] = None,
+        Path, typer.Option("--report", "--output", "-o", help="With --label: the HTML report.")
+    ] = Path("medkin-evaluation.html"),
+    no_report: Annotated[bool, typer.Option("--no-report", help="Write none.")] = False,
     exclude: Exclude = None,
     keep: Keep = None,
     sample: Annotated[int, typer.Option(help="At most this many patients, at random.")] = 10_000,
@@ -175,7 +176,7 @@ def evaluate(
         keep=keep or (),
         vocabulary=vocabulary,
         sample=sample,
-        report=report,
+        report=None if no_report else report,
     )
     fields = plain(result) | {"warnings": None}
     if settings.format is Format.csv:

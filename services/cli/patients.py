@@ -6,7 +6,16 @@ from typing import Annotated
 import typer
 
 from medkin.results import plain
-from medkin.services.cli.options import Corpus, Count, Format, Ic, Vocabulary, settings, workspace
+from medkin.services.cli.options import (
+    Corpus,
+    Count,
+    Format,
+    Ic,
+    Scheduler,
+    Vocabulary,
+    settings,
+    workspace,
+)
 from medkin.services.cli.output import Brief, text_of
 
 app = typer.Typer()
@@ -71,11 +80,13 @@ def matrix(
     cohort: Cohort = None,
     distances: Annotated[bool, typer.Option("--distances", help="Not similarities.")] = False,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A .csv, a .npz or, of any size, a .npy.")
+        Path | None,
+        typer.Option("--output", "-o", help="A .csv, a .npz or, of any size, a .npy or .parquet."),
     ] = None,
     ic: Ic = "intrinsic",
     corpus: Corpus = None,
     vocabulary: Vocabulary = None,
+    scheduler: Scheduler = None,
 ) -> object:
     """Score every pair of patients."""
     from medkin.patient_matrices import IN_MEMORY, PRINTED
@@ -90,6 +101,7 @@ def matrix(
         corpus=corpus,
         vocabulary=vocabulary,
         limit=IN_MEMORY if output else PRINTED,
+        scheduler=scheduler,
     )
     if result.values is None:
         return Brief(result, f"Wrote {len(result.ids):,} patients' matrix to {result.path}.")
@@ -111,6 +123,9 @@ def cluster(
     label: Annotated[str | None, typer.Option(help="A column to score the clusters by.")] = None,
     layout: Annotated[str, typer.Option(help="For x and y: mds or t-sne.")] = "mds",
     sample: Sample = None,
+    report: Annotated[
+        Path | None, typer.Option(help="Draw the clusters in this HTML file.")
+    ] = None,
     ic: Ic = "intrinsic",
     corpus: Corpus = None,
     vocabulary: Vocabulary = None,
@@ -124,6 +139,7 @@ def cluster(
         label=label,
         layout=layout,
         sample=sample,
+        report=report,
         ic=ic,
         corpus=corpus,
         vocabulary=vocabulary,

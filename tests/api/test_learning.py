@@ -54,6 +54,13 @@ def test_a_sheet_goes_out_and_comes_back(ward, tmp_path):
     assert again.scored_pairs == 454 and "group" not in [each.name for each in again.features]
 
 
+def test_a_feature_that_was_constant_is_still_shown_and_can_return(ward):
+    first = [pair for pair in ward.pairs_to_score() if pair.features["ward"]]
+    assert "ward" in ward.learn("mine", scored(first)).warnings[-1]
+    following = ward.pairs_to_score("mine")
+    assert "ward" in [feature.name for feature in ward.learn("mine", scored(following)).features]
+
+
 def test_a_saved_measure_scores_unseen_patients_everywhere(ward, tmp_path):
     ward.learn("mine", scored(ward.pairs_to_score()))
     ward.load(clinic.cohort(tmp_path / "new", 15, seed=1, prefix="n"))

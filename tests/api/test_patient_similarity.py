@@ -4,11 +4,10 @@ import clinic
 import numpy as np
 import polars as pl
 import pytest
-from samples import write
+from samples import obo, write
 from scipy.sparse import load_npz
 
 import medkin
-from medkin import patient_matrices
 from medkin.numeric.set_measures import MEASURES
 
 pytestmark = pytest.mark.filterwarnings("ignore::medkin.MedkinWarning")
@@ -38,8 +37,6 @@ def test_the_worked_example_on_hpo(demo_ws):
 
 
 def test_fragment_ic_follows_the_paper(ws, tmp_path):
-    from samples import obo
-
     codes = {"K00": []} | {code: ["K00"] for code in ("K26.9", "K29.3", "K29.5", "E11.6")}
     rows = ["a,ICD10,K26.9", "a,ICD10,K29.3", "b,ICD10,K29.5", "b,ICD10,E11.6"]
     ws.load(
@@ -132,7 +129,7 @@ def test_bad_searches_are_explained(wards, arguments, message):
 
 @pytest.mark.parametrize("distances", [False, True])
 def test_a_matrix_goes_to_disk_in_blocks(wards, tmp_path, monkeypatch, distances):
-    monkeypatch.setattr(patient_matrices, "BLOCK", 25)
+    monkeypatch.setattr("medkin.matrix_files.BLOCK", 25)
     options = {"measure": "bma-resnik", "cohort": "clinic", "distances": distances}
     whole = wards.matrix(**options)
     for suffix in ("npy", "npz", "csv"):
@@ -158,7 +155,8 @@ def test_vectors_carry_their_row_and_column_ids(wards, tmp_path):
 
 
 @pytest.mark.parametrize(("method", "layout"), [("ward", "mds"), ("k-means", "t-sne")])
-def test_clusters_follow_the_groups(wards, method, layout):
-    result = wards.cluster(method=method, label="Group", layout=layout)
+def test_clusters_follow_the_groups(wards, tmp_path, method, layout):
+    result = wards.cluster(method=method, label="Group", layout=layout, report=tmp_path / "c.html")
+    assert (tmp_path / "c.html").read_text().count("<svg") == 3
     assert result.scores["adjusted_rand"] == 1 and [c.size for c in result.clusters] == [20] * 3
     assert np.isfinite([(each.x, each.y) for each in result.patients]).all()

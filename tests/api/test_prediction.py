@@ -6,7 +6,7 @@ from collections import defaultdict
 import clinic
 import numpy as np
 import pytest
-from samples import write
+from samples import obo, write
 
 import medkin
 from medkin.numeric.scores import micro_auc
@@ -62,6 +62,22 @@ def test_codes_and_words_that_define_the_label_are_no_features(ws, tmp_path, spe
     assert all(
         each.probability == pytest.approx(0.5) for each in ws.predict(tmp_path / "c", "outcome")
     )
+
+
+def test_bare_codes_are_labels_and_amounts_are_not(ws, tmp_path):
+    codes = ["250.01", "401.9", "428.0"]
+    people = [f"p{at},{codes[at % 2]},{(250, 1, 2, 3)[at % 4]}" for at in range(8)]
+    findings = [f"p{at},ICD9CM,{code}" for at in range(8) for code in codes]
+    write(tmp_path / "c" / "patients.csv", "patient_id,outcome,days", *people)
+    write(tmp_path / "c" / "conditions.csv", "patient_id,system,code", *findings)
+    ws.load(
+        obo(
+            tmp_path / "icd.obo", "ICD9CM", {"250": [], "250.01": ["250"], "401.9": [], "428.0": []}
+        ),
+        tmp_path / "c",
+    )
+    assert set(ws.dataset("outcome").X.present.sizes) == {1}
+    assert set(ws.dataset("days").X.present.sizes) == {3}
 
 
 def test_concepts_and_columns_can_be_excluded(ward):

@@ -87,6 +87,11 @@ def test_folds_never_split_a_group():
     assert not any(np.isin(groups[test], groups[train]).any() for train, test in folds)
 
 
+def test_a_label_that_no_other_group_has_is_not_tested():
+    folds = splits(np.array(list("aaab")), np.array([0, 1, 2, 2]), 3)
+    assert sorted(np.concatenate([test for _, test in folds])) == [0, 1, 2]
+
+
 def noisy(make_cases, count, reliability):
     """Findings from the branch of the true label, or of a random one."""
     random = np.random.default_rng(0)

@@ -90,9 +90,9 @@ def test_patients_with_more_findings_than_a_word_has_bits(random_profiles, measu
 def test_blocks_tile_the_matrix(random_profiles, measure):
     profiles = random_profiles(3, patients=1200, concepts=80)
     whole, tiled = set_measures.matrix(profiles, measure), np.full((1200, 1200), np.nan)
-    for top, left, block in set_measures.blocks(profiles, measure, 500):
+    for top, left in [(0, 0), (0, 500), (0, 1000), (500, 500), (500, 1000), (1000, 1000)]:
         place = np.s_[top : top + 500, left : left + 500]
-        tiled[place] = tiled.T[place] = block
+        tiled[place] = tiled.T[place] = set_measures.tile(profiles, measure, *place)
     np.testing.assert_allclose(tiled, whole, rtol=2e-7)
     assert whole[1199, 70] == pytest.approx(twin(profiles, measure)(1199, 70), abs=1e-6)
 
@@ -112,11 +112,12 @@ def test_nearest_is_exact_and_ties_go_to_the_earlier(random_profiles, measure, s
         np.testing.assert_allclose(scores, [-s for s, _ in ranked[:k]], atol=1e-10)
 
 
-def test_nearest_across_threads_agrees_with_a_full_scan(random_profiles):
+@pytest.mark.parametrize("measure", MEASURES)
+def test_nearest_across_threads_agrees_with_a_full_scan(random_profiles, measure):
     profiles = random_profiles(0, patients=40_000, concepts=400, most=12)
-    for query in (profiles.take([at]) for at in range(5)):
-        row = set_measures.block(query, profiles, "bma-lin")[0]
-        found, scores = nearest(profiles, query, "bma-lin", 25)
+    for query in (profiles.take([at]) for at in range(2)):
+        row = set_measures.block(query, profiles, measure)[0]
+        found, scores = nearest(profiles, query, measure, 25)
         np.testing.assert_allclose(scores, np.sort(row)[::-1][:25], rtol=1e-6)
         np.testing.assert_allclose(scores, row[found], rtol=1e-6)
 

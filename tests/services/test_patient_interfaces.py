@@ -34,7 +34,7 @@ def server(ward):
         ("similar -f SIGN:11 --measure simgic", {"findings": ["SIGN:11"], "measure": "simgic"}),
         ("matrix p0 p1 --distances", {"patients": ["p0", "p1"], "distances": True}),
         ("cluster -k 2 --label group", {"k": 2, "label": "group"}),
-        ("evaluate --label group --folds 2", {"label": "group", "folds": 2}),
+        ("evaluate --label group --folds 2 --no-report", {"label": "group", "folds": 2}),
     ],
 )
 def test_one_answer_three_ways(ward, cli, server, command, body):
