@@ -56,8 +56,9 @@ class Funnel:
 
 def funnel(ws: Storage, trial: str, *, cohort: Limits = None, as_of: Day = None) -> Funnel:
     """The patients left after each criterion, and the unknowns in the order of their worth."""
-    from medkin.kg.panels import program
-    from medkin.reasoning.verdicts import FAIL, PASS, UNKNOWN, judge
+    from medkin.kg.panels import rules
+    from medkin.reasoning.facts import FAIL, PASS, UNKNOWN
+    from medkin.reasoning.verdicts import judge
 
     generation = ws.current()
     number = trials(generation).find(trial)
@@ -68,7 +69,7 @@ def funnel(ws: Storage, trial: str, *, cohort: Limits = None, as_of: Day = None)
         for first in range(0, len(panel), _BLOCK):
             patients = np.arange(first, min(first + _BLOCK, len(panel)))
             judged = judge(
-                program(generation), panel.charts, patients, np.full(len(patients), number)
+                rules(generation), panel.charts, patients, np.full(len(patients), number)
             )
             alive = np.where(panel.charts.dead[patients], FAIL, PASS).astype(np.int8)
             rows.append(np.column_stack([alive, judged.verdicts.reshape(len(patients), -1)]))
@@ -106,8 +107,9 @@ def _questions(
     generation: Generation, trial: int, truths: Ints, counts: Ints
 ) -> Iterator[Question]:
     """Try the best and the worst answer to each unknown, for every candidate."""
-    from medkin.kg.panels import program
-    from medkin.reasoning.verdicts import FAIL, PASS, UNKNOWN, reconsider
+    from medkin.kg.panels import rules
+    from medkin.reasoning.facts import FAIL, PASS, UNKNOWN
+    from medkin.reasoning.verdicts import reconsider
 
     criteria, clauses = trials(generation).of(trial)
     leaves = clauses.with_row_index().filter(~pl.col("operator").is_in(CONNECTIVES))
@@ -126,7 +128,7 @@ def _questions(
             answer = np.where(np.array(signs) * hoped >= 0, PASS, FAIL).astype(np.int8)
             assumed = truths.copy()
             assumed[:, places] = np.where(truths[:, places] == UNKNOWN, answer, truths[:, places])
-            outcomes.append(reconsider(program(generation), trial, assumed))
+            outcomes.append(reconsider(rules(generation).program, trial, assumed))
         both = np.array(outcomes)
         masks = (
             (both != UNKNOWN).all(axis=0),

@@ -13,6 +13,7 @@ import polars as pl
 
 from medkin.kg.cohorts import find_patient
 from medkin.kg.generation import Generation
+from medkin.kg.scheduler import Run, here, runner
 from medkin.kg.storage import Storage
 from medkin.kg.trials import trials as loaded_trials
 from medkin.ontology.errors import ConflictError, FileError, InputError
@@ -142,8 +143,12 @@ def match_all(
     attributes: Sequence[str] | None = None,
     model: str | os.PathLike[str] | None = None,
     store: bool = True,
+    scheduler: str | None = None,
 ) -> Rows[Match]:
-    """Each patient's k best trials, stored as mk:Match nodes in place of the method's last ones."""
+    """Each patient's k best trials, stored as mk:Match nodes in place of the method's last ones.
+
+    `scheduler` is the address of a Dask scheduler, whose workers then score the pairs.
+    """
     from medkin.kg.matches import basis, keep_matches
     from medkin.trial_scores import Method
 
@@ -151,10 +156,8 @@ def match_all(
     chosen, panels = choose_trials(generation, trials, status), panels_of(generation, cohort, day)
     if not len(chosen) or not panels:
         raise InputError("The limits leave no trial or no patient.")
-    ranked = [
-        _with_status(generation, panel, _ranked(generation, panel, chosen, how, check_count(k)))
-        for panel in panels
-    ]
+    with runner(scheduler) as run_blocks:
+        ranked = [best_trials(generation, panel, chosen, how, k, run_blocks) for panel in panels]
     if store:
         settings = {"k": k, "xi": xi, "attributes": attributes, "as_of": day, "trials": len(chosen)}
         run = {
@@ -215,17 +218,14 @@ def note_text(note: str | Path) -> str:
 
 
 def _ranked(
-    generation: Generation, panel: "Panel", chosen: Ints, method: "Method", k: int
+    generation: Generation, panel: "Panel", chosen: Ints, method: "Method", k: int, run: Run = here
 ) -> pl.DataFrame:
     """Each patient's k best pairs. `key` orders pairs that have no `score` too."""
-    from medkin.numeric.retrieval import best_first
-    from medkin.trial_scores import scores, without_findings
+    from medkin.trial_scores import block_rows, scorer, without_findings
 
-    places: list[Ints] = []
-    kept: list[Floats] = []
-    for _, block in scores(generation, panel, chosen, method):
-        places.append(best_first(block, k))
-        kept.append(np.take_along_axis(block, places[-1], axis=1))
+    block, score_block = scorer(generation, panel, chosen, method)
+    blocks = map(block, block_rows(generation, panel, chosen, method))
+    places, kept = zip(*run(partial(_best, score_block, k), blocks), strict=True)
     best, score = np.vstack(places), np.vstack(kept).astype(np.float64).round(6) + 0.0
     blank = without_findings(panel)[:, None]
     return pl.DataFrame(
@@ -238,12 +238,28 @@ def _ranked(
     )
 
 
+def _best(score: Callable[[Any], Floats], k: int, patients: Any) -> tuple[Ints, Floats]:
+    from medkin.numeric.retrieval import best_first
+
+    scores = score(patients)
+    places = best_first(scores, k)
+    return places, np.take_along_axis(scores, places, axis=1)
+
+
+def best_trials(
+    generation: Generation, panel: "Panel", chosen: Ints, method: "Method", k: int, run: Run
+) -> pl.DataFrame:
+    """Each patient's k best pairs, with their ids and status."""
+    ranked = _ranked(generation, panel, chosen, method, check_count(k), run)
+    return _with_status(generation, panel, ranked)
+
+
 def _with_status(generation: Generation, panel: "Panel", pairs: pl.DataFrame) -> pl.DataFrame:
-    from medkin.kg.panels import program
+    from medkin.kg.panels import rules
     from medkin.reasoning.verdicts import STATUSES, standing
 
     patients, trials = pairs["patient"].to_numpy(), pairs["trial"].to_numpy()
-    status, _ = standing(program(generation), panel.charts, patients, trials)
+    status, _ = standing(rules(generation), panel.charts, patients, trials)
     records = loaded_trials(generation).records
     return pairs.with_columns(
         pl.col("score").fill_nan(None),
@@ -278,10 +294,17 @@ def _matches(
 def _warnings(
     generation: Generation, panels: list["Panel"], chosen: Ints, method: "Method"
 ) -> Iterator[str]:
-    from medkin.kg.term_vectors import bag
     from medkin.trial_scores import without_findings
 
-    if blank := sum(int(without_findings(panel).sum()) for panel in panels):
+    blank = sum(int(without_findings(panel).sum()) for panel in panels)
+    return unscored(generation, blank, chosen, method)
+
+
+def unscored(generation: Generation, blank: int, chosen: Ints, method: "Method") -> Iterator[str]:
+    """Warnings about `blank` patients with no findings, and about trials with no score."""
+    from medkin.kg.term_vectors import bag
+
+    if blank:
         yield f"{blank:,} of the patients have no findings, so they have no score."
     if method.name != "hybrid" and (
         empty := int((np.diff(bag(generation).trials.indptr)[chosen] == 0).sum())

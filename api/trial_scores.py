@@ -4,25 +4,25 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from medkin import trial_signals as hybrid
 from medkin.kg.arrays import open_array, save_arrays
 from medkin.kg.encoder import encoder
 from medkin.kg.folders import ensure
 from medkin.kg.generation import Generation, per_generation
-from medkin.kg.panels import Panel, program
+from medkin.kg.panels import Panel
 from medkin.kg.term_vectors import bag, in_bag, patient_vectors, term_weights
 from medkin.kg.trials import trials
 from medkin.numeric import autoencoder
 from medkin.numeric.projection import projection
-from medkin.numeric.relevance import TrialTexts, relevance, text_signals, topic_signal
 from medkin.ontology.errors import InputError, one_of
 from medkin.reasoning.kernels import Floats, Ints, Mask
-from medkin.reasoning.verdicts import FAIL, standing
-from medkin.trial_texts import patient_texts, trial_texts, trial_topics
 
 METHODS = ("hybrid", "projection", "autoencoder")
 ASSOCIATED_MORPHOLOGY = "SCTID:116676008"
@@ -44,17 +44,35 @@ class Method:
             raise InputError(f"xi is a similarity, from 0 to 1, not {self.xi}.")
 
 
+class Scorer(NamedTuple):
+    """In two halves, so that another machine can score blocks of patients."""
+
+    block: Callable[[slice], Any]  # all that the method needs of some rows of the panel
+    score: Callable[[Any], Floats]  # it holds the trials, and no patient
+
+
 def scores(
     generation: Generation, panel: Panel, chosen: Ints, method: Method
 ) -> Iterator[tuple[int, Floats]]:
     """Blocks of the panel's patients against the `chosen` trials, each with its first row."""
-    score = (_hybrid if method.name == "hybrid" else _projected)(generation, panel, chosen, method)
+    block, score = scorer(generation, panel, chosen, method)
+    for rows in block_rows(generation, panel, chosen, method):
+        yield rows.start, score(block(rows))
+
+
+def scorer(generation: Generation, panel: Panel, chosen: Ints, method: Method) -> Scorer:
+    return (_hybrid if method.name == "hybrid" else _projected)(generation, panel, chosen, method)
+
+
+def block_rows(
+    generation: Generation, panel: Panel, chosen: Ints, method: Method
+) -> Iterator[slice]:
     width = len(chosen) + (0 if method.name == "hybrid" else len(bag(generation).concepts))
     size = 1 + _CELLS // (width + 1)
     for step, first in enumerate(range(0, len(panel), size), 1):
         if step % 10 == 0:
             log.info("Matching: %s of %s patients done", f"{first:,}", f"{len(panel):,}")
-        yield first, score(slice(first, first + size))
+        yield slice(first, min(first + size, len(panel)))
 
 
 def without_findings(panel: Panel) -> Mask:
@@ -69,34 +87,13 @@ def signals(
     generation: Generation, panel: Panel, chosen: Ints, method: Method
 ) -> Callable[[slice], tuple[list[Floats], Mask]]:
     """For some rows of the panel: the hybrid method's signals, and which pairs are ineligible."""
-    model = encoder(method.model)
-    theirs, topics = trial_texts(generation, model), trial_topics(generation)
-    if len(chosen) < len(theirs.title):
-        theirs, topics = TrialTexts(*(view[chosen] for view in theirs)), topics[chosen]
-    texts, (starts, items) = patient_texts(panel, model), panel.charts.entails
-    shape = (len(panel.meanings), topics.shape[1])
-    entailed = patient_vectors(
-        panel, csr_array((np.ones(len(items), np.float32), items, starts), shape)
-    )
-
-    def of(rows: slice) -> tuple[list[Floats], Mask]:
-        patients = np.arange(len(panel))[rows]
-        pairs = np.repeat(patients, len(chosen)), np.tile(chosen, len(patients))
-        status, passed = (
-            each.reshape(len(patients), -1)
-            for each in standing(program(generation), panel.charts, *pairs)
-        )
-        found = [*text_signals(texts, rows, theirs), topic_signal(entailed[rows], topics), passed]
-        return found, status == FAIL
-
-    return of
+    theirs, block = hybrid.sides(generation, panel, chosen, encoder(method.model))
+    return lambda rows: hybrid.signals(theirs, block(rows))
 
 
-def _hybrid(
-    generation: Generation, panel: Panel, chosen: Ints, method: Method
-) -> Callable[[slice], Floats]:
-    of = signals(generation, panel, chosen, method)
-    return lambda rows: relevance(*of(rows))
+def _hybrid(generation: Generation, panel: Panel, chosen: Ints, method: Method) -> Scorer:
+    theirs, block = hybrid.sides(generation, panel, chosen, encoder(method.model))
+    return Scorer(block, partial(hybrid.score, theirs))
 
 
 def bag_vectors(generation: Generation, panel: Panel, method: Method) -> csr_array:
@@ -107,15 +104,17 @@ def bag_vectors(generation: Generation, panel: Panel, method: Method) -> csr_arr
     return patient_vectors(panel, in_bag(generation, weights))
 
 
-def _projected(
-    generation: Generation, panel: Panel, chosen: Ints, method: Method
-) -> Callable[[slice], Floats]:
+def _projected(generation: Generation, panel: Panel, chosen: Ints, method: Method) -> Scorer:
     patients, theirs = bag_vectors(generation, panel, method), bag(generation).trials[chosen]
     if method.name == "projection":
-        return lambda rows: projection(patients[rows], theirs)
+        return Scorer(patients.__getitem__, partial(projection, trials=theirs))
     weights = _autoencoder(generation)
     reduced = autoencoder.encode(theirs, weights)
-    return lambda rows: projection(autoencoder.encode(patients[rows], weights), reduced)
+    return Scorer(patients.__getitem__, partial(_encoded_projection, weights, reduced))
+
+
+def _encoded_projection(weights: Floats, theirs: Floats, patients: csr_array) -> Floats:
+    return projection(autoencoder.encode(patients, weights), theirs)
 
 
 @per_generation

@@ -9,10 +9,11 @@ from medkin.kg.catalog import catalog
 from medkin.kg.criteria import trees
 from medkin.kg.generation import Generation
 from medkin.kg.meanings import terms
-from medkin.kg.panels import Panel, program
+from medkin.kg.panels import Panel, rules
 from medkin.kg.trials import trials
+from medkin.reasoning.facts import AGE, FAIL, NOTHING, PASS, SEX, UNKNOWN
 from medkin.reasoning.text.clauses import CONNECTIVES, Clause, describe
-from medkin.reasoning.verdicts import AGE, FAIL, NOTHING, PASS, SEX, UNKNOWN, VERDICTS, judge
+from medkin.reasoning.verdicts import VERDICTS, judge
 from medkin.trial_evidence import Evidence, Step, Verdict
 from medkin.trial_records import KINDS
 
@@ -21,7 +22,7 @@ _HOLDS = {FAIL: False, UNKNOWN: None, PASS: True}
 
 def explain(generation: Generation, panel: Panel, patient: int, trial: int) -> list[Verdict]:
     criteria, clauses = trials(generation).of(trial)
-    judged = judge(program(generation), panel.charts, np.array([patient]), np.array([trial]))
+    judged = judge(rules(generation), panel.charts, np.array([patient]), np.array([trial]))
     results = zip(judged.truths.tolist(), judged.witnesses.tolist(), strict=True)
     person = panel.people.row(patient, named=True)
     found = []

@@ -22,6 +22,7 @@ from medkin.trial_texts import trial_texts
 
 COLLECTIONS = ("trec2021", "sigir2016")
 FOLDS = 5
+TOTAL = 11.5  # of the weights, against which the penalty for being ineligible is set
 
 
 def topics_of(generation, collection):
@@ -74,9 +75,10 @@ def fit(topics):
         shares.append(np.full(len(better), 1 / len(better)))
     rows, shares = np.vstack(differences), np.concatenate(shares)
     spread = rows.std(axis=0)
-    model = LogisticRegression(fit_intercept=False, C=0.5)
+    model = LogisticRegression(fit_intercept=False, C=0.05)
     model.fit(np.vstack([rows, -rows]) / spread, np.repeat([1, 0], len(rows)), np.tile(shares, 2))
-    return np.append((model.coef_[0] / spread)[:-1], INELIGIBLE)
+    weights = (model.coef_[0] / spread)[:-1]
+    return np.append(weights * TOTAL / weights.sum(), INELIGIBLE)
 
 
 def cells(trec, sigir):

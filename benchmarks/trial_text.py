@@ -11,13 +11,14 @@ from harness import seconds, table
 from trial_data import MATCHING, chia, is_held_out, lines_of, with_vocabularies
 
 from medkin.kg.lexicon import scanner
-from medkin.kg.panels import note_panel, program
+from medkin.kg.panels import note_panel, rules
+from medkin.reasoning.facts import FAIL, PASS, UNKNOWN
 from medkin.reasoning.text.criteria import read_criteria
 from medkin.reasoning.text.lexicon import KINDS
 from medkin.reasoning.text.notes import assertion_of, sentences
 from medkin.reasoning.text.pieces import Scanner, roles_of
 from medkin.reasoning.text.words import TOKEN
-from medkin.reasoning.verdicts import FAIL, PASS, UNKNOWN, standing
+from medkin.reasoning.verdicts import standing
 
 PARTS = {"held out": [True], "all": [True, False]}
 
@@ -96,7 +97,7 @@ def verdicts(ws):
     ws.load(path)
     generation, places = ws.current(), np.arange(len(pairs))
     panel = note_panel(generation, [pair["note"] for pair in pairs])
-    said, _ = standing(program(generation), panel.charts, places, places)
+    said, _ = standing(rules(generation), panel.charts, places, places)
     meaning = {"included": PASS, "not excluded": PASS, "excluded": FAIL, "not included": FAIL}
     labels = np.array([meaning.get(pair["expert_eligibility"], UNKNOWN) for pair in pairs])
     moot = np.array([pair["expert_eligibility"] == "not applicable" for pair in pairs])

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,8 @@ CLAUSES: Schema = {
 # What a trial is about: the names in its listed conditions and in its title.
 TOPICS: Schema = {"trial": pl.String, "key": pl.UInt64, "name": pl.String, "listed": pl.Boolean}
 
-_BATCH = 2000
+BATCH = 1000
+_READ = ("id", "title", "conditions", "criteria", "sex", "min_age", "max_age")
 _NO_TEXT = Criterion(
     "The record gives no eligibility criteria.", False, UNREAD._replace(name="no text")
 )
@@ -55,20 +57,26 @@ log = logging.getLogger("medkin")
 
 
 def write_criteria(draft: Draft, source: Source, folder: Path) -> list[pl.LazyFrame]:
-    reader = scanner(draft)
-    trials = draft.scan("trials", [source])[0].collect()
-    batches = []
-    for done in range(0, trials.height, _BATCH):
-        log.info("Reading criteria: %s of %s trials done", f"{done:,}", f"{trials.height:,}")
-        rows = trials[done : done + _BATCH].to_dicts()
-        topics = [topic for trial in rows for topic in _topics(reader, trial)]
-        tables = tabulate(each for trial in rows for each in _criteria(reader, trial))
-        batches.append((*tables, pl.DataFrame(topics, schema=TOPICS, orient="row")))
-    for name, parts in zip(
-        ("criteria", "clauses", "topics"), zip(*batches, strict=True), strict=True
-    ):
-        pl.concat(parts).write_parquet(folder / f"{name}.parquet", compression="lz4")
+    """Each table is a folder, with a Parquet file for each batch of trials."""
+    trials = draft.scan("trials", [source])[0].select(_READ).collect()
+    starts = range(0, trials.height, BATCH)
+    batches = (trials[first : first + BATCH].to_dicts() for first in starts)
+    log.info("Reading the criteria of %s trials", f"{trials.height:,}")
+    read = draft.run(partial(read_trials, scanner(draft)), batches)
+    for first, tables in zip(starts, read, strict=True):
+        for name, table in zip(("criteria", "clauses", "topics"), tables, strict=True):
+            (parts := folder / f"{name}.parquet").mkdir(exist_ok=True)
+            table.write_parquet(parts / f"part-{first:09}.parquet", compression="lz4")
+        if (done := first + BATCH) < trials.height:
+            log.info("Reading criteria: %s of %s trials done", f"{done:,}", f"{trials.height:,}")
     return []
+
+
+def read_trials(reader: Scanner, trials: list[dict[str, Any]]) -> tuple[pl.DataFrame, ...]:
+    """Rows of `CRITERIA`, `CLAUSES` and `TOPICS`."""
+    topics = [topic for trial in trials for topic in _topics(reader, trial)]
+    tables = tabulate(each for trial in trials for each in _criteria(reader, trial))
+    return *tables, pl.DataFrame(topics, schema=TOPICS, orient="row")
 
 
 def tabulate(numbered: Iterable[tuple[str, int, Criterion]]) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -17,7 +17,18 @@ from medkin.kg.meanings import Meaning, Step, terms
 from medkin.kg.records import PATIENTS
 from medkin.kg.trials import trials
 from medkin.ontology.tables import Schema, conform
-from medkin.reasoning import verdicts
+from medkin.reasoning.facts import (
+    AGE,
+    ASSERTIONS,
+    FACT_KINDS,
+    FACT_STATUSES,
+    LLN,
+    SEXES,
+    STALE_DAYS,
+    ULN,
+    Charts,
+    Program,
+)
 from medkin.reasoning.kernels import Ints
 from medkin.reasoning.text.clauses import ASPECTS
 from medkin.reasoning.text.entries import names_of
@@ -25,7 +36,7 @@ from medkin.reasoning.text.limits import YEAR
 from medkin.reasoning.text.notes import read_note
 from medkin.reasoning.text.statements import PASSING
 from medkin.reasoning.text.units import comparable
-from medkin.reasoning.verdicts import STALE_DAYS, Charts, Program
+from medkin.reasoning.verdicts import Rules, rules_of
 
 _FACTS: Schema = {
     "number": pl.Int32,  # the patient's row in the panel
@@ -246,15 +257,15 @@ def _charts(
     aspect = pl.when(family).then(pl.lit("family")).when(kind="allergy").then(pl.lit("allergy"))
     return Charts(
         np.searchsorted(facts["number"].to_numpy(), np.arange(people.height + 1)),
-        *_arrays(people, _place(pl.col("sex"), verdicts.SEXES), "youngest", "oldest", "dead"),
+        *_arrays(people, _place(pl.col("sex"), SEXES), "youngest", "oldest", "dead"),
         *bearing,
         *_arrays(
             facts,
             "meaning",
-            _place(pl.col("assertion"), verdicts.ASSERTIONS),
+            _place(pl.col("assertion"), ASSERTIONS),
             _place(aspect, ASPECTS),
-            _place(pl.col("status"), verdicts.FACT_STATUSES),
-            _place(pl.col("kind"), verdicts.FACT_KINDS),
+            _place(pl.col("status"), FACT_STATUSES),
+            _place(pl.col("kind"), FACT_KINDS),
             "began",
             "ended",
             "compared",
@@ -268,19 +279,19 @@ def _charts(
 
 
 @per_generation
-def program(generation: Generation) -> Program:
+def rules(generation: Generation) -> Rules:
     loaded, used = trials(generation), terms(generation)
     clauses = loaded.clauses.with_columns(term=used.number(loaded.clauses["key"]))
     term = (
-        pl.when(operator="sex").then(_place(pl.col("name"), verdicts.SEXES))
-        .when(kind="age").then(verdicts.AGE)
+        pl.when(operator="sex").then(_place(pl.col("name"), SEXES))
+        .when(kind="age").then(AGE)
         .otherwise("term")
     )  # fmt: skip
     # Where every criterion is of the one named cohort, the name changes nothing.
     named = pl.col("cohort")
     several = named.filter(pl.col("start").is_not_null()).n_unique().over("trial") > 1
     cohort = pl.when(several).then(named.rank("dense").over("trial")).fill_null(0).cast(pl.Int32)
-    return Program(
+    program = Program(
         loaded.criterion_starts,
         loaded.clause_starts,
         *_arrays(loaded.criteria, cohort, "exclusion"),
@@ -296,6 +307,7 @@ def program(generation: Generation) -> Program:
             _scale(),
         ),
     )
+    return rules_of(program)
 
 
 def _place(column: pl.Expr, choices: tuple[str, ...]) -> pl.Expr:
@@ -306,13 +318,7 @@ def _place(column: pl.Expr, choices: tuple[str, ...]) -> pl.Expr:
 def _scale() -> pl.Expr:
     scale = pl.col("scale")
     numbered = (scale.hash() % 2**30 + 2).cast(pl.Int32)
-    return (
-        pl.when(scale == "ULN")
-        .then(verdicts.ULN)
-        .when(scale == "LLN")
-        .then(verdicts.LLN)
-        .otherwise(numbered)
-    )
+    return pl.when(scale == "ULN").then(ULN).when(scale == "LLN").then(LLN).otherwise(numbered)
 
 
 def _arrays(rows: pl.DataFrame, *columns: str | pl.Expr) -> list[Any]:

@@ -14,8 +14,8 @@ from medkin.kg.panels import Panel
 from medkin.kg.trial_graph import own_sign
 from medkin.kg.trials import trials
 from medkin.kg.vocabularies import Vocabulary, number_in
-from medkin.reasoning.kernels import Floats, Ints, Lists, kernel
-from medkin.reasoning.verdicts import ASSERTIONS
+from medkin.reasoning.facts import ASSERTIONS
+from medkin.reasoning.kernels import Floats, Ints, Lists, group, kernel
 
 _CELLS = 1 << 22
 
@@ -94,8 +94,6 @@ def _attribute_values(
     vocabulary: Vocabulary, nodes: Ints, attributes: Sequence[str]
 ) -> tuple[Ints, Ints]:
     """The values that nodes have or inherit, each with its place in `nodes`."""
-    from medkin.reasoning.kernels import group
-
     hierarchy, key = vocabulary.hierarchy, ("attribute values", *attributes)
     if key not in vocabulary.cache:
         stated = (

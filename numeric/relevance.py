@@ -9,10 +9,10 @@ from medkin.reasoning.kernels import Floats, Lists
 # Fitted by benchmarks/trial_ranking.py, which also cross-validates them by note.
 WEIGHTS = {
     "record ~ trial": 1.9,
-    "record ~ conditions": 2.0,
-    "findings ~ title": 2.9,
-    "best passage ~ title": 1.1,
-    "has its topic": 1.3,
+    "record ~ conditions": 1.8,
+    "findings ~ title": 2.7,
+    "best passage ~ title": 1.9,
+    "has its topic": 1.1,
     "share passed": 2.1,
 }
 # Chosen, not fitted: an ineligible trial falls below eligible ones that are about as relevant,

@@ -1,77 +1,52 @@
-"""Each criterion's verdict for a patient, from arrays of clauses and of facts.
-
-Only a fact that entails or refutes a term, or a value, decides. Silence is unknown.
-"""
+"""Each criterion's verdict for a patient, and the status that follows, in three-valued logic."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from medkin.reasoning.kernels import Floats, Ints, Lists, Mask, in_blocks, inlined, kernel
-from medkin.reasoning.text.clauses import OPERATORS, TIMINGS
+from medkin.reasoning.facts import (
+    AGE,
+    FAIL,
+    NOTHING,
+    PASS,
+    SEX,
+    SEXES,
+    UNKNOWN,
+    Charts,
+    Program,
+    index_facts,
+    limit_truth,
+    term_truth,
+)
+from medkin.reasoning.kernels import Floats, Ints, in_blocks, inlined, kernel
+from medkin.reasoning.text.clauses import OPERATORS
 
-# In this order, "all" is the least, "any" the greatest, and "not" the mirror image.
-FAIL, UNKNOWN, PASS = range(3)
 VERDICTS = ("fail", "unknown", "pass")
 STATUSES = ("ineligible", "possibly eligible", "eligible")
-ASSERTIONS = ("present", "absent", "uncertain")
-FACT_STATUSES = ("unstated", "active", "resolved", "past")
-FACT_KINDS = ("condition", "drug", "procedure")
-SEXES = ("unknown", "female", "male")
-# What a leaf is about when it is not one of the trials' terms, and what decided it if no fact.
-AGE, SEX, NOTHING = -3, -2, -1
-ULN, LLN = 0, 1  # scales; the others are numbered by whoever fills the arrays
-STALE_DAYS = 365  # an entry of no stated status, this old, does not show what is so today
 
 _ALL, _ANY, _NOT, _AGREE, _FIRST, _PREMISE, _LT, _LE, _GT, _GE, _UNREAD, _TERM, _SEX = range(
     len(OPERATORS)
 )
-_UNMARKED, _NOW, _EVER, _WITHIN = range(len(TIMINGS))
-_PRESENT, _ABSENT, _UNCERTAIN = range(len(ASSERTIONS))
-_UNSTATED, _ACTIVE, _RESOLVED, _PAST = range(len(FACT_STATUSES))
-_CONDITION, _DRUG, _PROCEDURE = range(len(FACT_KINDS))
 _MALE = SEXES.index("male")
 
 
-class Program(NamedTuple):
-    """Every trial's clauses in postfix order. Fields from `operator` on have one per clause."""
+class Rules(NamedTuple):
+    """A program, and what lets most of its criteria be passed over for most patients."""
 
-    criteria: Ints  # where each trial's criteria start
-    clauses: Ints  # where each criterion's clauses start
-    cohort: Ints  # of each criterion, numbered within its trial from 1; 0 if it applies to all
-    exclusion: Mask  # of each criterion
-    womens: Mask  # of each term: whether only a woman can have it
-    operator: Ints
-    parts: Ints
-    term: Ints  # or AGE, or a place in SEXES
-    aspect: Ints
-    timing: Ints
-    days: Floats
-    value: Floats
-    scale: Ints
+    program: Program
+    silent: Ints  # each criterion's verdict when nothing is known
+    watched: Ints  # each clause's term; one past the last term if age or sex bears on it, else two
 
 
-class Charts(NamedTuple):
-    """Patients' facts. Fields from `meaning` on have one per fact, and NaN is not stated."""
-
-    facts: Ints  # where each patient's start
-    sex: Ints
-    youngest: Floats  # the least that the age can be
-    oldest: Floats  # what it is under
-    dead: Mask
-    entails: Lists  # the terms that hold when each meaning does, ascending
-    covers: Lists  # the terms that cannot hold without it, ascending
-    meaning: Ints
-    assertion: Ints
-    aspect: Ints
-    status: Ints
-    kind: Ints
-    began: Floats  # days before the as-of date
-    ended: Floats
-    value: Floats
-    scale: Ints
-    of_upper: Floats  # the value as a multiple of its normal limits
-    of_lower: Floats
+def rules_of(program: Program) -> Rules:
+    operator, terms = program.operator, len(program.womens)
+    is_leaf = (operator >= _LT) & (operator != _UNREAD)
+    personal = (operator == _SEX) | (program.term == AGE)
+    personal |= (operator == _TERM) & np.isin(program.term, np.flatnonzero(program.womens))
+    watched = np.where(is_leaf, np.where(personal, terms, program.term), terms + 1)
+    return Rules(
+        program, _silent(program.clauses, operator, program.parts), watched.astype(np.int32)
+    )
 
 
 class Judged(NamedTuple):
@@ -84,7 +59,7 @@ class Judged(NamedTuple):
     witnesses: Ints
 
 
-def standing(program: Program, charts: Charts, patients: Ints, trials: Ints) -> tuple[Ints, Floats]:
+def standing(rules: Rules, charts: Charts, patients: Ints, trials: Ints) -> tuple[Ints, Floats]:
     """Of each patient with the trial beside it: the status, and the share of criteria passed.
 
     It is quickest with a patient's pairs together.
@@ -94,17 +69,18 @@ def standing(program: Program, charts: Charts, patients: Ints, trials: Ints) -> 
 
     def block(start: int, stop: int) -> None:
         part = out._replace(status=out.status[start:stop], passed=out.passed[start:stop])
-        _judge(program, charts, patients[start:stop], trials[start:stop], part)
+        _judge(*rules, charts, patients[start:stop], trials[start:stop], part)
 
     in_blocks(block, len(patients), 1 << 14)
     return out.status, out.passed
 
 
-def judge(program: Program, charts: Charts, patients: Ints, trials: Ints) -> Judged:
+def judge(rules: Rules, charts: Charts, patients: Ints, trials: Ints) -> Judged:
+    program = rules.program
     first, last = program.criteria[trials], program.criteria[trials + 1]
     clauses = int((program.clauses[last] - program.clauses[first]).sum())
     out = _room(len(patients), int((last - first).sum()), clauses)
-    _judge(program, charts, patients.astype(np.int32), trials.astype(np.int32), out)
+    _judge(*rules, charts, patients.astype(np.int32), trials.astype(np.int32), out)
     return out
 
 
@@ -120,244 +96,145 @@ def _room(pairs: int, criteria: int, clauses: int) -> Judged:
 
 @kernel
 def reconsider(program: Program, trial: int, truths: Ints) -> Ints:
-    """The status that each row of truths, one for each of a trial's leaves, would give."""
-    status = np.empty(len(truths), np.int8)
-    verdicts, stack = np.empty(truths.shape[1], np.int8), np.empty(truths.shape[1] + 1, np.int8)
+    """The status that each row of truths, one for each of a trial's clauses, would give."""
+    first, last = program.criteria[trial], program.criteria[trial + 1]
+    starts = program.clauses[first : last + 1]
+    operators, parts = program.operator[starts[0] :], program.parts[starts[0] :]
+    status, stack = np.empty(len(truths), np.int8), np.empty(truths.shape[1], np.int8)
+    verdicts = np.empty(last - first, np.int8)
     for row in range(len(truths)):
-        status[row] = _combine(program, trial, truths[row].copy(), verdicts, stack)
+        own = truths[row].copy()
+        for at in range(last - first):
+            span = starts[at] - starts[0], starts[at + 1] - starts[0]
+            verdicts[at] = _combine(operators, parts, span[0], span[1], 0, own, stack)
+        _spare_other_cohorts(program, first, verdicts)
+        status[row] = verdicts.min()
     return status
 
 
 @kernel
-def _judge(program: Program, charts: Charts, patients: Ints, trials: Ints, out: Judged) -> None:
-    criteria, clauses, operator, term = (
-        program.criteria,
-        program.clauses,
-        program.operator,
-        program.term,
-    )
+def _silent(starts: Ints, operators: Ints, parts: Ints) -> Ints:
+    truths, stack = np.full(len(operators), UNKNOWN, np.int8), np.empty(len(operators), np.int8)
+    verdicts = np.empty(len(starts) - 1, np.int8)
+    for at in range(len(verdicts)):
+        verdicts[at] = _combine(operators, parts, starts[at], starts[at + 1], 0, truths, stack)
+    return verdicts
+
+
+@kernel
+def _judge(
+    program: Program,
+    silent: Ints,
+    watched: Ints,
+    charts: Charts,
+    patients: Ints,
+    trials: Ints,
+    out: Judged,
+) -> None:
+    criteria, starts, cohort = program.criteria, program.clauses, program.cohort
+    operators, parts, terms, values = program.operator, program.parts, program.term, program.value
+    womens, aspects, explained = program.womens, program.aspect, len(out.truths) > 0
     most = 1
     for trial in trials:
-        most = max(most, clauses[criteria[trial + 1]] - clauses[criteria[trial]] + 1)
+        most = max(most, starts[criteria[trial + 1]] - starts[criteria[trial]])
     truths, witnesses = np.empty(most, np.int8), np.empty(most, np.int32)
     verdicts, stack = np.empty(most, np.int8), np.empty(most, np.int8)
     # For each term, a linked list of the patient's facts that bear on it.
-    head = np.full(len(program.womens), -1, np.int32)
-    entries = np.empty((0, 3), np.int32)
-    patient, at_verdict, at_clause = -1, 0, 0
+    head, entries = np.full(len(womens) + 2, -1, np.int32), np.empty((0, 3), np.int32)
+    head[len(womens)] = 0
+    patient, at_verdict, at_clause, sex, youngest, oldest, dead = -1, 0, 0, 0, 0.0, 0.0, False
     for pair in range(len(patients)):
         if patients[pair] != patient:
             patient = patients[pair]
-            entries = _index(charts, patient, head, entries)
-        trial = trials[pair]
-        first, last = clauses[criteria[trial]], clauses[criteria[trial + 1]]
-        sex, youngest, oldest = (
-            charts.sex[patient],
-            charts.youngest[patient],
-            charts.oldest[patient],
-        )
-        womens = program.womens
-        for clause in range(first, last):
-            truth, witness, about = UNKNOWN, NOTHING, term[clause]
-            if operator[clause] < _LT or operator[clause] == _UNREAD:
-                pass
-            elif operator[clause] == _SEX:
-                truth, witness = UNKNOWN if sex == 0 else PASS * (sex == about), SEX
-            elif about == AGE:
-                limit = program.value[clause] - 1e-6
-                reached = PASS if youngest >= limit else FAIL if oldest <= limit + 2e-6 else UNKNOWN
-                truth, witness = reached if operator[clause] == _GE else PASS - reached, AGE
-            elif head[about] >= 0 and operator[clause] == _TERM:
-                truth, witness = _term(program, charts, clause, entries, head[about])
-            elif head[about] >= 0:
-                truth, witness = _comparison(program, charts, clause, entries, head[about])
-            elif (
-                womens[about] and sex == _MALE and program.aspect[clause] == 0 and not youngest < 2
-            ):
-                truth, witness = FAIL, SEX  # in a baby's trial, the words are about the mother
-            truths[clause - first], witnesses[clause - first] = truth, witness
-        status = _combine(program, trial, truths, verdicts, stack)
-        out.status[pair] = FAIL if charts.dead[patient] else status
-        count, size, passed = criteria[trial + 1] - criteria[trial], last - first, 0
-        limits = count
-        for criterion in range(count):
-            passed += verdicts[criterion] == PASS
-            if operator[clauses[criteria[trial] + criterion + 1] - 1] == _ALL:
-                vacuous = program.parts[clauses[criteria[trial] + criterion + 1] - 1] == 0
-                passed, limits = passed - vacuous, limits - vacuous  # such as "Not specified"
-        out.passed[pair] = passed / max(limits, 1)
-        if len(out.truths):
+            entries = index_facts(charts, patient, head, entries)
+            sex, dead = charts.sex[patient], charts.dead[patient]
+            youngest, oldest = charts.youngest[patient], charts.oldest[patient]
+        first, last = criteria[trials[pair]], criteria[trials[pair] + 1]
+        base, named = starts[first], 0
+        for criterion in range(first, last):
+            start, stop, touched = starts[criterion], starts[criterion + 1], explained
+            named |= cohort[criterion]
+            for clause in range(start, stop):
+                touched |= head[watched[clause]] >= 0
+            if not touched:
+                verdicts[criterion - first] = silent[criterion]
+                continue
+            for clause in range(start, stop):
+                truth, witness, operator, term = UNKNOWN, NOTHING, operators[clause], terms[clause]
+                if head[watched[clause]] < 0:
+                    pass
+                elif operator == _SEX:
+                    truth, witness = UNKNOWN if sex == 0 else PASS * (sex == term), SEX
+                elif term == AGE:
+                    limit = values[clause]
+                    under = (
+                        FAIL
+                        if youngest >= limit - 1e-6
+                        else PASS
+                        if oldest <= limit + 1e-6
+                        else UNKNOWN
+                    )
+                    truth, witness = under if operator == _LT else PASS - under, AGE
+                elif operator != _TERM:
+                    truth, witness = limit_truth(program, charts, clause, entries, head[term])
+                elif head[term] >= 0:
+                    truth, witness = term_truth(program, charts, clause, entries, head[term])
+                elif sex == _MALE and aspects[clause] == 0 and not youngest < 2:
+                    truth, witness = FAIL, SEX  # in a baby's trial, the words are about the mother
+                truths[clause - base], witnesses[clause - base] = truth, witness
+            verdicts[criterion - first] = _combine(
+                operators, parts, start, stop, base, truths, stack
+            )
+        if named:
+            _spare_other_cohorts(program, first, verdicts[: last - first])
+        status, passed, limits = FAIL if dead else PASS, 0, 0
+        for at in range(last - first):
+            status = min(status, verdicts[at])
+            limiting = silent[first + at] != PASS  # unlike "Not specified"
+            passed, limits = passed + (limiting & (verdicts[at] == PASS)), limits + limiting
+        out.status[pair], out.passed[pair] = status, passed / max(limits, 1)
+        if explained:
+            count, size = last - first, starts[last] - base
             out.verdicts[at_verdict : at_verdict + count] = verdicts[:count]
             out.truths[at_clause : at_clause + size] = truths[:size]
             out.witnesses[at_clause : at_clause + size] = witnesses[:size]
             at_verdict, at_clause = at_verdict + count, at_clause + size
 
 
-@kernel
-def _index(charts: Charts, patient: int, head: Ints, previous: Ints) -> Ints:
-    """Rows of (term, fact, the term's next row). It clears what `previous` left in `head`."""
-    for row in range(len(previous)):
-        head[previous[row, 0]] = -1
-    facts = range(charts.facts[patient], charts.facts[patient + 1])
-    count = 0
-    for fact in facts:
-        count += len(_bearing(charts, fact))
-    entries = np.empty((count, 3), np.int32)
-    for fact in facts:
-        for term in _bearing(charts, fact):
-            count -= 1
-            entries[count, 0], entries[count, 1], entries[count, 2] = term, fact, head[term]
-            head[term] = count
-    return entries
-
-
 @inlined
-def _bearing(charts: Charts, fact: int) -> Ints:
-    return _terms(
-        charts.covers if charts.assertion[fact] == _ABSENT else charts.entails, charts.meaning[fact]
-    )
-
-
-@inlined
-def _terms(lists: Lists, meaning: int) -> Ints:
-    return lists.items[lists.starts[meaning] : lists.starts[meaning + 1]]
+def _combine(
+    operators: Ints, parts: Ints, start: int, stop: int, base: int, truths: Ints, stack: Ints
+) -> int:
+    """A criterion's truth from its leaves'. It fills in its connectives', at `clause - base`."""
+    top = 0
+    for clause in range(start, stop):
+        operator, at = operators[clause], clause - base
+        top -= parts[clause]
+        if operator < _LT:
+            least, greatest = PASS, FAIL
+            for part in range(top, top + parts[clause]):
+                least, greatest = min(least, stack[part]), max(greatest, stack[part])
+            if operator == _AGREE:
+                truths[at] = least if least == greatest else UNKNOWN
+            elif operator <= _ANY:
+                truths[at] = least if operator == _ALL else greatest
+            else:
+                truths[at] = PASS - stack[top] if operator == _NOT else stack[top]
+        stack[top] = truths[at]
+        top += 1
+    return int(stack[0])
 
 
 @kernel
-def _term(
-    program: Program, charts: Charts, clause: int, entries: Ints, row: int
-) -> tuple[int, int]:
-    timing, days = program.timing[clause], program.days[clause]
-    shown = denied = doubt = aside = NOTHING
-    while row >= 0:
-        fact, row = entries[row, 1], entries[row, 2]
-        if charts.aspect[fact] != program.aspect[clause] or not np.isnan(charts.value[fact]):
-            continue
-        began = charts.began[fact]
-        if charts.assertion[fact] == _ABSENT:
-            stale = began > (days if timing == _WITHIN else STALE_DAYS) and timing != _UNMARKED
-            just_now = charts.status[fact] == _ACTIVE and timing >= _EVER
-            if (stale and timing != _EVER) or just_now:
-                aside = fact
-            elif denied < 0 or began < charts.began[denied]:
-                denied = fact
-        elif charts.assertion[fact] == _UNCERTAIN or _may_be_excepted(
-            program, charts, clause, fact
-        ):
-            doubt = fact
-        elif _in_time(charts, fact, timing, days) or (
-            charts.aspect[fact] and charts.status[fact] != _RESOLVED
-        ):
-            if shown < 0 or began < charts.began[shown]:
-                shown = fact
-        elif timing == _WITHIN and np.isnan(began):
-            doubt = fact
-        else:
-            aside = fact
-    if shown >= 0:  # against a denial, only a later finding stands
-        return PASS if denied < 0 or charts.began[shown] < charts.began[denied] else UNKNOWN, shown
-    if denied >= 0 and doubt < 0:
-        return FAIL, denied
-    return UNKNOWN, doubt if doubt >= 0 else aside
-
-
-@inlined
-def _in_time(charts: Charts, fact: int, timing: int, days: float) -> bool:
-    status, began, kind = charts.status[fact], charts.began[fact], charts.kind[fact]
-    if timing == _EVER:
-        return True
-    if timing == _WITHIN:
-        # A condition that is left "active" may be an old event, so its date must show it.
-        taken = kind == _DRUG and (status == _ACTIVE or (status == _UNSTATED and np.isnan(began)))
-        return bool(began <= days or charts.ended[fact] <= days or taken)
-    if kind == _PROCEDURE and status != _ACTIVE:
-        return timing == _UNMARKED and not began > STALE_DAYS
-    if status == _UNSTATED and (timing == _NOW or kind == _DRUG):
-        return not began > STALE_DAYS
-    return bool(status <= _ACTIVE)
-
-
-@inlined
-def _may_be_excepted(program: Program, charts: Charts, clause: int, fact: int) -> bool:
-    found = False
-    for part in range(clause - program.parts[clause], clause):
-        for lists in (charts.entails, charts.covers):
-            for term in _terms(lists, charts.meaning[fact]):
-                found |= term == program.term[part]
-    return found
-
-
-@kernel
-def _comparison(
-    program: Program, charts: Charts, clause: int, entries: Ints, row: int
-) -> tuple[int, int]:
-    """By the latest result. Results that are equally late must agree."""
-    operator, limit, scale = program.operator[clause], program.value[clause], program.scale[clause]
-    truth, witness, latest = UNKNOWN, NOTHING, np.inf
-    while row >= 0:
-        fact, row = entries[row, 1], entries[row, 2]
-        if np.isnan(charts.value[fact]) or charts.assertion[fact] != _PRESENT:
-            continue
-        value = charts.value[fact] if scale == charts.scale[fact] else np.nan
-        if scale <= LLN:
-            value = charts.of_upper[fact] if scale == ULN else charts.of_lower[fact]
-        holds = value < limit if operator == _LT or operator == _GE else value <= limit
-        found = UNKNOWN if np.isnan(value) else PASS * (holds != (operator >= _GT))
-        began = 0.0 if np.isnan(charts.began[fact]) else charts.began[fact]
-        if program.timing[clause] == _WITHIN and began > program.days[clause]:
-            found = UNKNOWN
-        if began < latest:
-            truth, witness, latest = found, fact, began
-        elif began == latest and found != truth:
-            truth = UNKNOWN
-    return truth, witness
-
-
-@inlined
-def _combine(program: Program, trial: int, truths: Ints, verdicts: Ints, stack: Ints) -> int:
-    """Fill in the connectives' truths and the verdicts, and give the status."""
-    clauses, operators, parts, cohort = (
-        program.clauses,
-        program.operator,
-        program.parts,
-        program.cohort,
-    )
-    first, last = program.criteria[trial], program.criteria[trial + 1]
-    cohorts = 0
-    for criterion in range(first, last):
-        top = 0
-        for clause in range(clauses[criterion], clauses[criterion + 1]):
-            operator, at = operators[clause], clause - clauses[first]
-            top -= parts[clause]
-            if operator < _LT:
-                least, greatest = PASS, FAIL
-                for part in range(top, top + parts[clause]):
-                    least, greatest = min(least, stack[part]), max(greatest, stack[part])
-                if operator == _ALL or operator == _ANY:
-                    truths[at] = least if operator == _ALL else greatest
-                elif operator == _AGREE:
-                    truths[at] = least if least == greatest else UNKNOWN
-                else:
-                    truths[at] = PASS - stack[top] if operator == _NOT else stack[top]
-            stack[top] = truths[at]
-            top += 1
-        verdicts[criterion - first] = stack[0]
-        cohorts = max(cohorts, cohort[criterion])
-    if cohorts:
-        # A patient needs one cohort, so another cohort's criteria count no more than the best.
-        # Exclusion criteria alone do not show that a patient belongs to theirs.
-        of_cohort = np.full(cohorts + 1, UNKNOWN, np.int8)
-        of_cohort[cohort[first:last][~program.exclusion[first:last]]] = PASS
-        for criterion in range(first, last):
-            of_cohort[cohort[criterion]] = min(
-                of_cohort[cohort[criterion]], verdicts[criterion - first]
-            )
-        # A single named cohort beside unnamed criteria implies another.
-        best = max(of_cohort[1:].max(), UNKNOWN if cohorts == 1 else FAIL)
-        for criterion in range(first, last):
-            if cohort[criterion]:
-                verdicts[criterion - first] = max(verdicts[criterion - first], best)
-    status = PASS
-    for criterion in range(last - first):
-        status = min(status, verdicts[criterion])
-    return status
+def _spare_other_cohorts(program: Program, first: int, verdicts: Ints) -> None:
+    """A patient needs one of a trial's cohorts, so no cohort's criterion is worse than the best."""
+    cohort = program.cohort[first : first + len(verdicts)]
+    # Exclusion criteria alone do not show that a patient belongs to their cohort.
+    of_cohort = np.full(cohort.max() + 1, UNKNOWN, np.int8)
+    of_cohort[cohort[~program.exclusion[first : first + len(verdicts)]]] = PASS
+    for at in range(len(verdicts)):
+        of_cohort[cohort[at]] = min(of_cohort[cohort[at]], verdicts[at])
+    # A single named cohort beside unnamed criteria implies another.
+    of_cohort[0] = UNKNOWN if len(of_cohort) == 2 else FAIL
+    for at in np.flatnonzero(cohort):
+        verdicts[at] = max(verdicts[at], of_cohort.max())

@@ -140,6 +140,9 @@ class Scanner:
         self._tagger = tagger or trained()
         self._token = lru_cache(maxsize=1 << 17)(self._describe)
 
+    def __reduce__(self) -> tuple[type["Scanner"], tuple[Lexicon, Tagger]]:
+        return Scanner, (self.lexicon, self._tagger)  # a cache cannot be pickled
+
     def _describe(self, token: str) -> _Token:
         piece: tuple[str, Any] = (_PUNCTUATION.get(token, "w"), None)
         if token[-1].isdecimal() and not token[0].isalpha() and len(token) < 100:  # so, finite

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from medkin import InputError
-from medkin.services.cli.options import Count, workspace
+from medkin.services.cli.options import Count, Scheduler, workspace
 from medkin.services.cli.output import Brief
 from medkin.services.cli.patients import Cohort, limits
 
 if TYPE_CHECKING:
     from medkin.feasibility import Funnel
     from medkin.matching import Match
-    from medkin.trial_records import Criterion
     from medkin.trial_evidence import Verdict
+    from medkin.trial_records import Criterion
 
 app = typer.Typer()
 PANEL = "Trials"
@@ -71,6 +71,11 @@ def match(
         ),
     ] = None,
     model: Model = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="With --all: a .parquet folder, in place of storing."),
+    ] = None,
+    scheduler: Scheduler = None,
 ) -> object:
     """Match patients and trials, with a verdict for each criterion."""
     options: dict[str, Any] = {"k": k, "method": method, "xi": xi, "attributes": attribute}
@@ -78,8 +83,13 @@ def match(
     options |= {"as_of": as_of, "model": model}
     if everyone == any(given is not None for given in (patient, trial, note)):
         raise InputError("Give --patient, --trial or --note, or else --all.")
+    if not everyone and (output or scheduler is not None):
+        raise InputError("--output and --scheduler go with --all.")
+    if output:
+        files = workspace().export_matches(output, scheduler=scheduler, **options)
+        return Brief(files, f"Wrote {files.rows:,} matches to {files.path}.")
     if everyone:
-        stored = workspace().match_all(**options)
+        stored = workspace().match_all(scheduler=scheduler, **options)
         counts = ", ".join(
             f"{n:,} {name}" for name, n in Counter(hit.status for hit in stored).items()
         )
