@@ -132,8 +132,6 @@ def codes_selected(generation: Generation, codes: Sequence[str | None], expressi
         numbers = vocabulary.number_all(pl.Series(codes, dtype=pl.String))
         found |= np.append(chosen, False)[numbers]
         foreign = {at: code for at, code in enumerate(codes) if code and numbers[at] < 0}
-        bridge.links.fetch(foreign.values())
-        bridge.links.fetch(id for code in foreign.values() for id in bridge.ancestors(code))
         wholly = chosen & ~substrate(vocabulary).related(">", ~chosen)
         for at, code in foreign.items():
             for id, route in bridge.entailed(code).items():

@@ -15,6 +15,7 @@ from medkin.kg.edit_layer import lapses
 from medkin.kg.generation import Draft, Generation, Source
 from medkin.kg.head import FORMAT
 from medkin.kg.inferences import inference_remarks
+from medkin.kg.scheduler import runner
 from medkin.kg.storage import Storage
 from medkin.kg.vocabularies import Vocabulary, vocabularies
 from medkin.ontology.errors import ConflictError, InputError, NotFoundError
@@ -95,11 +96,13 @@ def load(
     name: str | None = None,
     replace: bool = False,
     system: str | None = None,
+    scheduler: str | None = None,
 ) -> Rows[SourceInfo]:
     """Load files, folders, archives, URLs or packaged releases, all or none of them.
 
     `kind` names the format, `name` the source or cohort, and `system` the vocabulary of codes
-    that have none. Loading a path again refreshes it.
+    that have none. Loading a path again refreshes it. `scheduler` is the address of a Dask
+    scheduler, whose workers then read the trials' criteria.
     """
     from medkin.kg.intake import origin_of, take_in
     from medkin.kg.sources import with_companions
@@ -107,7 +110,8 @@ def load(
     given = [p for each in paths for p in ([each] if isinstance(each, str | os.PathLike) else each)]
     if not given or not all(map(os.fspath, given)):
         raise InputError("Name at least one file, folder or URL to load.")
-    with ws.write() as draft:
+    with runner(scheduler) as run, ws.write() as draft:
+        draft.run = run
         origins = with_companions([origin_of(os.fspath(p)) for p in given], draft.manifest.sources)
         added = _add(draft, list(take_in(origins, kind, draft.scratch)), name, replace, system)
     return _loaded(ws.current(), added)
@@ -274,7 +278,8 @@ def _code_remarks(cohort: Cohort) -> list[str]:
         )
         examples = []
         for row in codes.head(_EXAMPLES).iter_rows(named=True):
-            written = " ".join(filter(None, (row["system"], row["code"]))) or row["concept"]
+            system = None if ":" in (row["code"] or "") else row["system"]
+            written = " ".join(filter(None, (system, row["code"]))) or row["concept"]
             meant = [row["concept"]] if outcome in ("replaced", "restored") else row["options"]
             lead = "consider " if outcome == "retired" else ""
             examples.append(f"{written} ({lead}{' or '.join(meant)})" if meant else str(written))

@@ -79,8 +79,6 @@ def codes_under(
             continue
         below = np.append(vocabulary.hierarchy.below(np.array(tops)), False)
         foreign = [code for code in codes if code and vocabulary.node(code) < 0]
-        names.bridge.links.fetch(foreign)
-        names.bridge.links.fetch(id for code in foreign for id in names.bridge.ancestors(code))
         entailed = {code: list(names.bridge.entailed(code)) for code in foreign}
         for at, code in enumerate(codes):
             if code:

@@ -59,7 +59,6 @@ class Bridge:
         homes = {code: home_of(self.vocabularies, code) for code in uses}
         if len(only := set(homes.values())) == 1 and None not in only:
             return only.pop()
-        self.links.fetch(uses)
 
         counts = np.array(list(uses.values()))
 

@@ -181,8 +181,11 @@ class Catalog:
         spelt = [identifiers.curie(v.name, code) for v in among]
         # Padding is left to prefixed codes: a bare 250 is no HP:0000250.
         coded = [id for id in spelt if self.home(id) and (within or not id.endswith(f"0{code}"))]
-        if found := coded or self._named(code, self._among(within)):
-            return self._one_of(found)
+        # A code that is a word, as NEO's are, is a name like any other.
+        if not coded or not re.search(r"\d", code):
+            coded += self._named(code, self._among(within))
+        if coded:
+            return self._one_of(coded)
         if re.search("[eE]|.{15}", code) and identifiers.is_rounded_sctid(code):
             return Reading("rounded")
         if re.fullmatch(r"C\d{7}", code):

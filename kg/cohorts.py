@@ -16,7 +16,6 @@ from medkin.kg.generation import Draft, Generation, Source, per_generation
 from medkin.kg.records import ATTRIBUTES, FACTS, NOTES, PATIENTS
 from medkin.kg.vocabularies import number_in
 from medkin.ontology.errors import InputError, NotFoundError
-from medkin.ontology.identifiers import curie
 from medkin.ontology.tables import Schema
 from medkin.reasoning.kernels import Lists, group
 
@@ -126,9 +125,6 @@ def find_patient(generation: Generation, text: str) -> PatientRef:
 def read_codes(catalog: Catalog, codings: pl.DataFrame) -> pl.DataFrame:
     """Distinct codings (kind, system, code, also), each with its outcome, concept and options."""
     rows = codings.select(_CODING).rows()
-    catalog.bridge.links.fetch(
-        curie(system, code) for _, system, code, _ in rows if system and code
-    )
     readings = [_read(catalog, *row) for row in rows]
     for prefix in ("ICD9CM", "ICD9PROC"):
         column = {

@@ -203,7 +203,6 @@ def score_pairs(generation: Generation, a: Resolved, b: Resolved, method: Method
         return [Scored(slice(None), *on.scorer.pairs(*nodes), on)]
 
     (left, i), (right, j) = a.distinct(), b.distinct()
-    names.bridge.links.fetch([*left, *right])
     candidates = [named] if named else table.vocabularies
     choice, best = np.zeros(len(a), np.int32), np.full(len(a), -1)
     homes = [np.searchsorted(table.starts, each.numbers, "right") - 1 for each in (a, b)]

@@ -33,7 +33,6 @@ def place_findings(
     crossing: Bridge, vocabulary: Vocabulary, concepts: Sequence[str | None], records: Lists
 ) -> Findings:
     """Records of indexes into `concepts`, as nodes of `vocabulary`."""
-    crossing.links.fetch(id for id in concepts if id and vocabulary.node(id) < 0)
     placed = [crossing.place(id, vocabulary) if id else None for id in concepts]
     nodes = [each.nodes if each else () for each in placed]
     loose = np.array([bool(x and x.relation not in ("same", "exact", None)) for x in placed], bool)
@@ -71,7 +70,6 @@ def findings(
 def certain_findings(generation: Generation, cohort: Cohort, vocabulary: Vocabulary) -> Lists:
     """The nodes that each patient's findings are or entail. No mere stand-in is among them."""
     crossing, concepts = bridge(generation), usable_concepts(cohort.codes)
-    crossing.links.fetch(id for id in concepts if id and vocabulary.node(id) < 0)
 
     def nodes_of(id: str) -> list[int]:
         held = [id] if vocabulary.node(id) >= 0 else crossing.entailed(id)

@@ -101,7 +101,9 @@ def read_whole(origin: str, files: list[File], kind: str | None) -> Iterator[Int
         if inside is not files:
             claims, ignored = _claim(inside, kind)
         if claims:
-            yield _read(_name_of(folder), [origin], claims, ignored)
+            read = [each for _, claimed in claims for each in claimed]
+            lone = inside is not files and len(read) == 1 and read[0].suffix not in _TABLES
+            yield _read(_name_of(read[0].name if lone else folder), [origin], claims, ignored)
         else:
             log.warning("Nothing in %s was recognised", folder)
 

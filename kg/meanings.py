@@ -111,10 +111,6 @@ class Terms:
             bridge(self.generation),
             {concept for each in starts for concept in each},
         )
-        if "links" in self.generation.manifest.parts:
-            crossing.links.fetch(
-                [*concepts, *(id for each in concepts for id in crossing.ancestors(each))]
-            )
         named = [
             (at, key)
             for at, m in enumerate(meanings)

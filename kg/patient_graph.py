@@ -111,12 +111,6 @@ def derive_recorded_codes(draft: Draft) -> None:
 
 def _closure(draft: Draft, codes: list[str], _: Path) -> Iterator[pl.LazyFrame]:
     crossing = bridge(draft)
-    crossing.links.fetch(codes)
-    crossing.links.fetch(
-        id
-        for vocabulary, mine in _by_home(crossing.vocabularies, codes).items()
-        for id in _above(vocabulary, mine)["above"].unique()
-    )
     entailed = [(code, target) for code in codes for target in crossing.entailed(code)]
     for predicate, pairs in (
         ("mk:recordedCodeUnder", [(code, code) for code in codes]),

@@ -1,10 +1,10 @@
 """Routes through mappings, and how much of a code's meaning each one keeps."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, cached_property, reduce
 
-import numpy as np
 import polars as pl
 
 MAX_HOPS = 3
@@ -48,11 +48,12 @@ class Route:
 
 
 def route_of(*links: Link) -> Route:
-    plain = {"replaced-by": "exact", "is-a": "broad"}
-    return Route(reduce(_compose, (plain.get(x.relation, x.relation) for x in links)), links)
+    return Route(reduce(_compose, (link.relation for link in links), "exact"), links)
 
 
+@cache
 def _compose(first: str, second: str) -> str:
+    second = {"replaced-by": "exact", "is-a": "broad"}.get(second, second)
     if "narrow" in (first, second) and {first, second} - {"narrow", "exact"}:
         return "related"  # a sibling, at best
     return max(first, second, key=RELATIONS.index)
@@ -99,43 +100,57 @@ class Links:
     def __init__(self, table: pl.DataFrame) -> None:
         self.table = table
         self._from: dict[str, list[Link]] = {}
+        self._lookups = 0
+
+    @cached_property
+    def _rows(self) -> dict[str, tuple[int, int]]:
+        subjects, sizes = self.table["subject"].rle().struct.unnest()["value", "len"]
+        spans = zip((sizes.cum_sum() - sizes).to_list(), sizes.to_list(), strict=True)
+        return dict(zip(subjects.to_list(), spans, strict=True))
 
     def leaving(self, code: str) -> list[Link]:
-        if code not in self._from:
-            self.fetch([code], hops=1)
-        return self._from[code]
+        if (links := self._from.get(code)) is not None:
+            return links
+        self._lookups += 1
+        if self._lookups > len(self.table) // 1000:  # by now the dictionary pays for itself
+            first, size = self._rows.get(code, (0, 0))
+        else:
+            first = self.table["subject"].search_sorted(code, "left")
+            size = self.table["subject"].search_sorted(code, "right") - first
+        if not size:
+            return []
+        links = self._from[code] = [Link(*row) for row in self.table.slice(first, size).rows()]
+        return links
 
-    def fetch(self, codes: Iterable[str], hops: int = MAX_HOPS) -> None:
-        """Read ahead for many codes at once."""
-        wanted = pl.Series(list(set(codes) - self._from.keys()), dtype=pl.String)
-        first, last = (self.table["subject"].search_sorted(wanted, s) for s in ("left", "right"))
-        sizes = (last - first).to_numpy().astype(np.int64)
-        rows = np.repeat(first.to_numpy() - np.cumsum(sizes) + sizes, sizes) + np.arange(
-            sizes.sum()
-        )
-        found: dict[str, list[Link]] = {code: [] for code in wanted}
-        for row in self.table[rows].iter_rows():
-            found[row[0]].append(Link(*row))
-        self._from |= found
-        if hops > 1 and len(rows):
-            self.fetch(self.table["object"][rows], hops - 1)
-
-    def routes(self, code: str, relations: Iterable[str] = STAND_INS) -> list[Route]:
+    def routes(self, code: str, relations: Collection[str] = STAND_INS) -> list[Route]:
         """The best route of one of `relations` to each code that can be reached, best first."""
-        allowed, best = set(relations), dict[tuple[str, int | None], Route]()
-        frontier: list[tuple[Link, ...]] = [()]
+        best: dict[tuple[str, int | None], Route] = {}
+        frontier = deque([Route("exact", ())])
         while frontier:
-            path = frontier.pop(0)
-            for link in self.leaving(path[-1].object if path else code):
-                if not _may_follow(code, path, link):
+            path = frontier.popleft()
+            for link in self._onward(code, path.links):
+                relation = _compose(path.relation, link.relation)
+                if relation not in relations:
                     continue
-                route = route_of(*path, link)
+                route = Route(relation, (*path.links, link))
                 known = best.get(key := (link.object, part_of(route)))
-                if route.relation in allowed and (known is None or route.rank < known.rank):
+                if known is None or route.rank < known.rank:
                     best[key] = route
-                    if route.relation != "related":
-                        frontier.append(route.links)
+                    if relation != "related":
+                        frontier.append(route)
         return sorted(best.values(), key=lambda route: (route.rank, route.target))
+
+    def _onward(self, start: str, path: tuple[Link, ...]) -> Iterator[Link]:
+        codes = [start, *(step.object for step in path)]
+        # Coming back to a vocabulary would pass off a detour as a mapping.
+        visited = tuple(f"{prefix(code)}:" for code in codes)
+        may_hop = sum(step.relation != "replaced-by" for step in path) < MAX_HOPS
+        for link in self.leaving(codes[-1]):
+            if link.relation == "replaced-by":
+                if link.object not in codes:
+                    yield link
+            elif may_hop and not link.object.startswith(visited) and link.relation != "consider":
+                yield link
 
 
 def part_of(route: Route) -> int | None:
@@ -145,12 +160,3 @@ def part_of(route: Route) -> int | None:
 
 def prefix(code: str) -> str:
     return code.partition(":")[0]
-
-
-def _may_follow(start: str, path: tuple[Link, ...], link: Link) -> bool:
-    if link.relation == "replaced-by":
-        return link.object != start and all(link.object != step.object for step in path)
-    hops = sum(step.relation != "replaced-by" for step in path)
-    # Coming back to a vocabulary would pass off a detour as a mapping.
-    visited = {prefix(start), *(prefix(step.object) for step in path)}
-    return link.relation != "consider" and hops < MAX_HOPS and prefix(link.object) not in visited
