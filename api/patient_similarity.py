@@ -10,7 +10,7 @@ import numpy as np
 from medkin.kg.catalog import catalog
 from medkin.kg.cohorts import Cohort, PatientRef, find_patient
 from medkin.kg.comparison import Unmapped
-from medkin.kg.findings import choose_vocabulary, concept_uses, place_findings, usable_concepts
+from medkin.kg.findings import choose_vocabulary, coverage, place_findings, usable_concepts
 from medkin.kg.generation import Generation, per_generation
 from medkin.kg.scales import Scale
 from medkin.kg.storage import Storage
@@ -219,7 +219,7 @@ def _search_vocabulary(
         raise query.unscored()
 
     def merit(vocabulary: Vocabulary) -> tuple[float, ...]:
-        counts = [_coverage(generation, cohort, vocabulary) for cohort in searched]
+        counts = [coverage(generation, cohort, vocabulary) for cohort in searched]
         placed, own, total = np.sum([(0, 0, 0), *counts], axis=0) / 1.0
         mine, total = relations[vocabulary], max(total, 1)
         return (
@@ -229,16 +229,6 @@ def _search_vocabulary(
         )
 
     return max(candidates, key=merit) if candidates[1:] else candidates[0]
-
-
-@per_generation
-def _coverage(generation: Generation, cohort: Cohort, vocabulary: Vocabulary) -> tuple[int, ...]:
-    """Of a cohort's findings: those with a place in a vocabulary, those of its own, and all."""
-    crossing, uses = catalog(generation).bridge, concept_uses(generation, cohort)
-    placed = Counter[str | None]()
-    for code, count in uses.items():
-        placed[crossing.place(code, vocabulary).relation] += count
-    return uses.total() - placed[None], placed["same"], uses.total()
 
 
 @per_generation

@@ -107,10 +107,6 @@ class Terms:
         self, meanings: Sequence[Meaning], starts: Sequence[dict[str, tuple[Step, ...]]]
     ) -> tuple[Lists, Lists]:
         """For each meaning: the terms that it entails, and those that its absence refutes."""
-        crossing, concepts = (
-            bridge(self.generation),
-            {concept for each in starts for concept in each},
-        )
         named = [
             (at, key)
             for at, m in enumerate(meanings)

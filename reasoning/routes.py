@@ -12,6 +12,7 @@ MAX_HOPS = 3
 # From the best stand-in for a code to the worst. `narrow` and `related` are no stand-ins.
 STAND_INS = ("exact", "broad", "approximate", "combination", "xref", "conditional")
 RELATIONS = (*STAND_INS, "narrow", "related")
+_TARGET = pl.col("object").str.extract("^([^:]*)")  # its vocabulary
 _REVERSED = {"broad": "narrow", "narrow": "broad"}
 
 
@@ -61,7 +62,7 @@ def _compose(first: str, second: str) -> str:
 
 def tabulate_links(mappings: pl.DataFrame) -> pl.DataFrame:
     """Current mappings as links in both directions, ordered by subject."""
-    of_subject = ("subject", "source", pl.col("object").str.extract("^([^:]*)"))
+    of_subject = ("subject", "source", _TARGET)
     predicate, part = pl.col("predicate"), pl.col("part")
     several_parts = part.drop_nulls().n_unique().over(*of_subject, "scenario") > 1
     one_of_several = part.is_not_null() & (pl.len().over(*of_subject) > 1)
@@ -90,6 +91,11 @@ def both_ways(forward: pl.DataFrame) -> pl.DataFrame:
         relation=pl.col("relation").replace(_REVERSED),
         part=pl.lit(None, pl.Int32),
     )
+    # Where a loose map was made for this direction too, the other one's many sources add nothing.
+    loose, towards = pl.col("relation") == "approximate", ["subject", _TARGET]
+    spoken_for = forward.filter(pl.col("relation").is_in(["approximate", "combination"]))
+    spare = backward.filter(loose).join(spoken_for, on=towards, how="anti")
+    backward = pl.concat([backward.filter(~loose), spare])
     both = [forward.with_columns(reversed=False), backward.with_columns(reversed=True)]
     return pl.concat(both).unique().sort(pl.all())
 
