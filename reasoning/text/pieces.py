@@ -130,6 +130,7 @@ def _cue_tree() -> dict[str, Any]:
 
 
 _CUES = _cue_tree()
+_LONGEST_NAME = 30  # tokens
 
 
 class Scanner:
@@ -145,7 +146,7 @@ class Scanner:
 
     def _describe(self, token: str) -> _Token:
         piece: tuple[str, Any] = (_PUNCTUATION.get(token, "w"), None)
-        if token[-1].isdecimal() and not token[0].isalpha() and len(token) < 100:  # so, finite
+        if token[-1].isdecimal() and token.strip(".")[0].isdecimal() and len(token) < 100:  # finite
             thousands = "," in token and len(token.split(",")[1].partition(".")[0]) == 3
             piece = ("9", float(token.replace(",", "" if thousands else ".").replace("·", ".")))
         elif CURIE.fullmatch(token):
@@ -287,7 +288,7 @@ class _Document:
         """A name that no vocabulary has, which can still equal the same words in a record."""
         label, end = self.tags[at] or 1, at + 1
         inside = label + label % 2
-        while end < stop and self.tags[end] == inside:
+        while end < min(stop, at + _LONGEST_NAME) and self.tags[end] == inside:
             token = self.described[end]
             if self.length[end]:  # these words only qualify a known name
                 return "w", None, 1

@@ -148,3 +148,12 @@ def test_any_run_of_words_can_be_read(scanner, words, barring):
         assert describe(criterion.clause)
         assert all(0 <= c.start <= c.end <= len(criterion.text) for c in criterion.clause.walk())
     assert all(f.start < f.end <= len(text) for f in read_note(scanner, text).findings)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Grade " + "9" * 400 + " or 2", "²CYP3A4", "DISEASE CHARACTERISTICS: " * 2_000 + "asthma"],
+    ids=["infinite number", "superscript", "headers without end"],
+)
+def test_odd_text_is_kept_as_a_criterion(scanner, text):
+    assert read_criteria(scanner, text)[-1].end == len(text)
