@@ -19,13 +19,14 @@ from medkin.kg.storage import Storage
 from medkin.kg.store import quads_of
 from medkin.ontology.errors import ConflictError, InputError, RemoteError, StorageError
 from medkin.ontology.files import replacing
-from medkin.ontology.identifiers import MK
+from medkin.ontology.identifiers import MK, to_iri
 from medkin.results import Result, check_count
 
 if TYPE_CHECKING:
     from medkin.kg.graph_store import GraphStore
 
 GRAPH = f"{MK}graph"
+_COMMENT = to_iri("rdfs:comment")
 
 log = logging.getLogger("medkin")
 
@@ -79,8 +80,12 @@ def publish(
         names = {own: _name_in_store(own, graph) for own in sizes}
         basis = fingerprint(generation.number, [part.key for part in parts])
         with _progress(ws, url, graph) as (progress, path):
-            _take_stock(store, progress, list(names.values()), basis, replace)
-            progress.save(path)
+            # It shows that a store has not been emptied since, without reading the large graph.
+            marker = f"{MK}publishing:{fingerprint(graph)}"
+            if not store.holds(marker) or progress.unfinished != basis or replace:
+                progress = _Progress(_claim(store, progress, list(names.values()), replace), basis)
+                progress.save(path)
+                store.send(marker, f'<{marker}> <{_COMMENT}> "Unfinished" .'.encode(), replace=True)
             resumed = sum(progress.sent.values())
             what = "graph with patients" if patients else "graph without patients"
             audit.record(ws.path, [audit.event(ws.caller, "published", what, store.address)])
@@ -90,6 +95,7 @@ def publish(
                         progress.sent[name] = sent
                         progress.save(path)
                         log.info("%s: %s of %s triples sent", name, f"{sent:,}", f"{sizes[own]:,}")
+                store.delete(marker)
             except RemoteError as error:
                 raise RemoteError(f"{error} The same command resumes.") from None
             progress.unfinished = None
@@ -122,24 +128,17 @@ def _progress(ws: Storage, url: str, graph: str) -> Iterator[tuple[_Progress, Pa
         raise StorageError(f"Could not record the progress in {ws.path}: {error}") from None
 
 
-def _take_stock(
-    store: "GraphStore", progress: _Progress, names: list[str], basis: str, replace: bool
-) -> None:
-    """Decide where each graph carries on from, and delete those that the workspace has lost."""
-    resuming = progress.unfinished == basis and not replace
-    sent = dict.fromkeys(names, 0)
+def _claim(store: "GraphStore", last: _Progress, names: list[str], replace: bool) -> dict[str, int]:
+    """Check that the graphs are this workspace's to fill, and delete those that it has lost."""
     for name in names:
-        if not store.holds(name):
-            continue
-        if name not in progress.sent and not replace:
+        if not replace and name not in last.sent and store.holds(name):
             raise ConflictError(
                 f"{store.address} has a graph {name} that this workspace did not publish. "
                 "Choose another --graph, or add --replace to overwrite it."
             )
-        sent[name] = progress.sent[name] if resuming else 0
-    for name in progress.sent.keys() - sent.keys():
+    for name in last.sent.keys() - set(names):
         store.delete(name)
-    progress.sent, progress.unfinished = sent, basis
+    return dict.fromkeys(names, 0)
 
 
 def _send(

@@ -18,7 +18,7 @@ from medkin.kg.catalog import catalog
 from medkin.kg.cohorts import find_cohort, find_patient
 from medkin.kg.concept_graph import concept_iris
 from medkin.kg.generation import Generation
-from medkin.kg.query_text import may_overflow
+from medkin.kg.query_text import may_overflow, rewrite
 from medkin.kg.sparql import Answer, prefixes, run_query
 from medkin.kg.storage import Storage
 from medkin.ontology.errors import InputError, NotFoundError
@@ -135,6 +135,22 @@ def named_query(name: str) -> Query:
     return found
 
 
+def portable_query(
+    ws: Storage, name: str, parameters: Parameters | None = None, **more: object
+) -> str:
+    """A library query in plain SPARQL 1.1, with its prefixes and values, for another store."""
+    generation, query = ws.current(), named_query(name)
+    body = re.sub(r"(?m)^ *#.*\n", "", query.text)
+    if call := re.search(r"(mk:\w+)\(", body):
+        raise InputError(f"The query {query.name} calls {call[1]}, which only medkin has.")
+    known = prefixes(generation)
+    used = sorted(known.keys() & re.findall(r"(\w+):\w", body))
+    # In the library LATERAL only fixes the order of a join, which other stores find by themselves.
+    body = body.replace("LATERAL ", "")
+    values = _values(generation, query, {**(parameters or {}), **more})
+    return "".join(f"PREFIX {x}: <{known[x]}>\n" for x in used) + rewrite(body, values, str)
+
+
 def find_query(query: str | Path) -> Query:
     """A query from its text, its file or its name."""
     if isinstance(query, str) and (
@@ -169,14 +185,7 @@ def _evaluate(
     named_graphs: Sequence[str],
     base: str | None,
 ) -> tuple[_Read, list[str]]:
-    declared = {parameter.name: parameter for parameter in query.parameters}
-    given = {p.name: p.default for p in query.parameters if p.default is not None} | dict(
-        parameters
-    )
-    if missing := [f"{p.name} ({p.description})" for p in query.parameters if p.name not in given]:
-        raise InputError(f"The query {query.name} needs: {'; '.join(missing)}.")
-    values = {name: _term(generation, declared.get(name), value) for name, value in given.items()}
-    functions = Functions(generation)
+    values, functions = _values(generation, query, parameters), Functions(generation)
     answer = run_query(
         generation, query.text, functions.table(), values, default_graphs, named_graphs, base
     )
@@ -186,6 +195,16 @@ def _evaluate(
         raise InputError(f"The query cannot be run: {error}") from None
     finally:
         del answer  # a traceback could carry it to another thread, which the store forbids
+
+
+def _values(generation: Generation, query: Query, parameters: Parameters) -> dict[str, str]:
+    declared = {parameter.name: parameter for parameter in query.parameters}
+    given = {p.name: p.default for p in query.parameters if p.default is not None} | dict(
+        parameters
+    )
+    if missing := [f"{p.name} ({p.description})" for p in query.parameters if p.name not in given]:
+        raise InputError(f"The query {query.name} needs: {'; '.join(missing)}.")
+    return {name: _term(generation, declared.get(name), value) for name, value in given.items()}
 
 
 def _term(generation: Generation, parameter: Parameter | None, value: object) -> str:

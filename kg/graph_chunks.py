@@ -60,7 +60,8 @@ def _in_clumps(lines: pl.DataFrame) -> pl.DataFrame:
 
 def _cut(lines: pl.DataFrame, size: int, done: int, *, blanks: bool) -> Iterator[Chunk]:
     length = pl.col("line").str.len_bytes().cast(pl.Int64) + 1
-    before = (length.cum_sum() - length).min().over("clump")
-    for part in lines.select("line", chunk=before // size).partition_by("chunk"):
+    placed = lines.with_columns(before=length.cum_sum() - length)
+    chunk = pl.col("before").min().over("clump") // size
+    for part in placed.select("line", chunk=chunk).partition_by("chunk"):
         done += part.height
         yield Chunk(part["line"].str.join("\n").item().encode() + b"\n", done, blanks)

@@ -42,7 +42,7 @@ class GraphStore:
         self.address = str(self._url.copy_with(query=None, fragment=None))
         here = on_this_machine(self._url.host)
         self._exposed = self._url.scheme == "http" and not (here or allow_http)
-        headers = {"User-Agent": "medkin", "Accept": _N_TRIPLES}
+        headers = {"User-Agent": "medkin", "Accept": f"{_N_TRIPLES}, */*;q=0.1"}
         if token := os.environ.get(TOKEN, "").strip():
             self.check_private("the token")
             if not re.fullmatch(r"[!-~]+", token):
@@ -74,6 +74,8 @@ class GraphStore:
             return any(line.strip()[:1] not in ("", "#") for line in answer.iter_lines())
 
     def send(self, graph: str, triples: bytes, *, replace: bool) -> None:
+        # Virtuoso guesses the syntax, and one such tag in a literal would make it HTML.
+        triples = re.sub(rb"<(?=x?html[ >])", rb"\\u003C", triples)
         with self._ask("PUT" if replace else "POST", graph, triples) as answer:
             answer.read()
 
