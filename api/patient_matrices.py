@@ -2,28 +2,38 @@
 
 import logging
 import os
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import combinations_with_replacement, tee
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import polars as pl
 
 from medkin.kg.generation import Generation
+from medkin.kg.scheduler import Run, here, runner
 from medkin.kg.storage import Storage
 from medkin.ontology.errors import FileError, InputError
-from medkin.ontology.files import replacing
+from medkin.partitions import as_parquet
 from medkin.patient_sets import Patients, SetMethod, place
 from medkin.reasoning.kernels import Floats, Ints
-from medkin.results import Result, to_csv, warn
+from medkin.results import Result, warn
 from medkin.saved_measures import is_learned, open_measure
 from medkin.selection import Limits
 
-BLOCK = 8192  # patients a side: 256 MB
+if TYPE_CHECKING:
+    from medkin.numeric.cases import Cases
+    from medkin.numeric.learned import LearnedSimilarity
+
+SHARED_BLOCK = 4096  # patients a side of a piece that travels or becomes a Parquet file: 64 MB
 IN_MEMORY = 30_000  # patients: 3.6 GB
-AS_TEXT = 10_000
 PRINTED = 3_000
+
+Tile = Callable[[slice, slice], Floats]
+Corner = tuple[int, int]  # a piece's first row and column
+_Piece = TypeVar("_Piece")
 
 log = logging.getLogger("medkin")
 
@@ -57,21 +67,58 @@ class Scoring:
     left_out: Patients
     warnings: list[str]
     highest: float
-    blocks: Callable[[int], Iterator[tuple[int, int, Floats]]]  # of the upper triangle
+    tile: Tile
 
-    def pieces(self, side: int, distances: bool) -> Iterator[tuple[int, int, Floats]]:
-        from medkin.numeric.set_measures import to_distances
+    def pieces(self, side: int, distances: bool, run: Run) -> Iterator[tuple[int, int, Floats]]:
+        """The upper triangle in pieces of at most `side` squared, each with its row and column."""
+        return self._each(partial(_piece, self.tile, self._scale(distances), side), side, run)
 
-        for top, left, block in self.blocks(side):
-            yield top, left, to_distances(block, self.highest, top == left) if distances else block
+    def parquet_pieces(self, distances: bool, run: Run) -> Iterator[tuple[int, int, bytes]]:
+        work = partial(parquet_piece, self.tile, self._scale(distances), SHARED_BLOCK)
+        return self._each(work, SHARED_BLOCK, run)
 
-    def whole(self, distances: bool, limit: int = IN_MEMORY) -> Floats:
-        if len(self.patients) > limit:
+    def whole(self, distances: bool, limit: int = IN_MEMORY, run: Run = here) -> Floats:
+        if (count := len(self.patients)) > limit:
             raise InputError(
-                f"{len(self.patients):,} patients are over the limit of {limit:,} here. Choose a "
+                f"{count:,} patients are over the limit of {limit:,} here. Choose a "
                 "smaller cohort, or write the matrix to a file: `medkin matrix --output FILE.npy`."
             )
-        return next(self.pieces(len(self.patients), distances))[2]
+        if run is here:
+            return next(self.pieces(count, distances, run))[2]
+        values = np.empty((count, count), np.float32)
+        for top, left, block in self.pieces(SHARED_BLOCK, distances, run):
+            place = np.s_[top : top + SHARED_BLOCK, left : left + SHARED_BLOCK]
+            values[place] = values.T[place] = block
+        return values
+
+    def _scale(self, distances: bool) -> float | None:
+        return self.highest if distances else None
+
+    def _each(
+        self, work: Callable[[Corner], _Piece], side: int, run: Run
+    ) -> Iterator[tuple[int, int, _Piece]]:
+        count = len(self.patients)
+        asked, answered = tee(combinations_with_replacement(range(0, count, side), 2))
+        for (top, left), piece in zip(answered, run(work, asked), strict=True):
+            if top == left and count > side:
+                log.info("Scoring: %d%% done", 100 - 100 * (count - top) ** 2 // count**2)
+            yield top, left, piece
+
+
+def _piece(tile: Tile, scale: float | None, side: int, corner: Corner) -> Floats:
+    """Similarities, or with a `scale`, distances."""
+    from medkin.numeric.set_measures import to_distances
+
+    top, left = corner
+    block = tile(slice(top, top + side), slice(left, left + side))
+    return block if scale is None else to_distances(block, scale, top == left)
+
+
+def parquet_piece(tile: Tile, scale: float | None, side: int, corner: Corner) -> bytes:
+    block, (top, left) = _piece(tile, scale, side, corner), corner
+    rows, columns = np.indices(block.shape, np.int32).reshape(2, -1)
+    pairs = pl.DataFrame({"row": rows + top, "column": columns + left, "value": block.ravel()})
+    return as_parquet(pairs.filter(rows <= columns) if top == left else pairs)
 
 
 def patient_matrix(
@@ -84,11 +131,13 @@ def patient_matrix(
     ic: str = "intrinsic",
     corpus: str | None = None,
     vocabulary: str | None = None,
+    scheduler: str | None = None,
 ) -> Floats:
     """The float32 similarities of `patients` in that order, or of a cohort in its own.
 
     With `distances`, it suits scikit-learn's `metric="precomputed"`. A patient with no score is
-    an error here, because a bare array cannot say who was left out. `matrix` can.
+    an error here, because a bare array cannot say who was left out. `matrix` can. `scheduler` is
+    the address of a Dask scheduler, whose workers then score the pairs.
     """
     generation, method = ws.current(), SetMethod(measure, ic, corpus, vocabulary)
     scored = scoring(generation, _choose(generation, patients, cohort), method)
@@ -96,7 +145,8 @@ def patient_matrix(
         raise InputError(f"{scored.warnings[0]} Leave them out, or use `matrix`, which does.")
     for message in scored.warnings:
         warn(message)
-    return scored.whole(distances)
+    with runner(scheduler) as run:
+        return scored.whole(distances, run=run)
 
 
 def matrix(
@@ -111,40 +161,28 @@ def matrix(
     corpus: str | None = None,
     vocabulary: str | None = None,
     limit: int = IN_MEMORY,
+    scheduler: str | None = None,
 ) -> PatientMatrix:
     """As `patient_matrix`, with the ids, and without the patients who have no score.
 
-    `output` is a .csv, .npz or .npy file. A .npy is written in blocks, so it may be larger than
-    memory, and its ids go beside it in NAME.ids.csv. Otherwise `limit` patients are the most.
+    `output` is a .csv, .npz or .npy file, or a .parquet folder. The last two are written in blocks,
+    so they may be larger than memory, and their ids go beside them in NAME.ids.csv. Otherwise
+    `limit` patients are the most.
     """
+    from medkin.matrix_files import SUFFIXES, write_matrix
+
     target = Path(output).expanduser() if output else None
-    suffix = target.suffix.lower() if target else None
-    if target and suffix not in (".npy", ".npz", ".csv"):
-        raise FileError(target, "needs one of these suffixes: .npy, .npz, .csv.")
+    if target and target.suffix.lower() not in SUFFIXES:
+        raise FileError(target, f"needs one of these suffixes: {', '.join(SUFFIXES)}.")
     generation, method = ws.current(), SetMethod(measure, ic, corpus, vocabulary)
     scored = scoring(generation, _choose(generation, patients, cohort), method)
     for message in scored.warnings:
         warn(message)
     table = scored.patients.table
-    values = None if target else scored.whole(distances, limit)
-    if target:
-        with replacing(target) as staged:
-            if suffix == ".npy":
-                _write_in_blocks(scored, distances, staged)
-                with replacing(target.with_suffix(".ids.csv")) as ids:
-                    lines = zip(table["id"], table["cohort"], scored.unbridged, strict=True)
-                    ids.write_text(to_csv([("id", "cohort", "unbridged"), *lines]), "utf-8")
-            elif suffix == ".npz":
-                with staged.open("wb") as file:
-                    values = scored.whole(distances, limit)
-                    np.savez(
-                        file,
-                        values=values,
-                        ids=_texts(table["id"]),
-                        cohorts=_texts(table["cohort"]),
-                    )
-            else:
-                _write_csv(scored, scored.whole(distances, min(limit, AS_TEXT)), staged)
+    with runner(scheduler) as run:
+        values = None if target else scored.whole(distances, limit, run)
+        if target:
+            write_matrix(scored, distances, target, limit, run)
     return PatientMatrix(
         table["id"].to_list(),
         table["cohort"].to_list(),
@@ -154,7 +192,7 @@ def matrix(
         scored.unbridged.tolist(),
         scored.left_out.table["name"].to_list(),
         scored.warnings,
-        None if target else values,
+        values,
         str(target) if target else None,
     )
 
@@ -163,7 +201,7 @@ def scoring(generation: Generation, patients: Patients, method: SetMethod) -> Sc
     from medkin.numeric import set_measures
 
     if is_learned(generation, method.measure):
-        scored = _learned_scoring(generation, patients, method.measure)
+        scored = learned_scoring(generation, patients, method.measure)[0]
     else:
         placed = place(generation, patients, method)
         scored = Scoring(
@@ -173,7 +211,7 @@ def scoring(generation: Generation, patients: Patients, method: SetMethod) -> Sc
             placed.left_out,
             placed.warnings,
             set_measures.highest(placed.profiles, method.measure),
-            lambda side: set_measures.blocks(placed.profiles, method.measure, side),
+            partial(set_measures.tile, placed.profiles, method.measure),
         )
     if not len(scored.patients):
         raise InputError(scored.warnings[0])
@@ -188,7 +226,9 @@ def _choose(generation: Generation, names: Sequence[str] | None, limits: Limits)
     return Patients.named(generation, names)
 
 
-def _learned_scoring(generation: Generation, patients: Patients, name: str) -> Scoring:
+def learned_scoring(
+    generation: Generation, patients: Patients, name: str
+) -> tuple[Scoring, "LearnedSimilarity", "Cases"]:
     from medkin.learned_similarity import describe
 
     saved = open_measure(generation, name)
@@ -201,56 +241,15 @@ def _learned_scoring(generation: Generation, patients: Patients, name: str) -> S
             f"{len(left_out):,} patient(s) have none of the features of {name}, and so no score: "
             f"{left_out.listed()}."
         )
-    if partial := np.count_nonzero(~described.known.all(axis=1)):
-        warnings.append(f"{partial:,} patient(s) lack some features, which count as average.")
-    return Scoring(
+    if lacking := np.count_nonzero(~described.known.all(axis=1)):
+        warnings.append(f"{lacking:,} patient(s) lack some features, which count as average.")
+    scored = Scoring(
         patients[np.flatnonzero(known)],
         saved.layout.vocabulary,
         described.unbridged,
         left_out,
         warnings,
         1.0,
-        lambda side: saved.model.blocks(described.cases, side),
+        partial(saved.model.tile, described.cases),
     )
-
-
-def _write_in_blocks(scored: Scoring, distances: bool, path: Path) -> None:
-    count = len(scored.patients)
-    if (needed := 4 * count**2) > (free := shutil.disk_usage(path.parent).free):
-        raise InputError(
-            f"The matrix needs {needed / 1e9:,.1f} GB, and {free / 1e9:,.1f} are free."
-        )
-    with path.open("wb", buffering=0) as file:
-        header = {"descr": "<f4", "fortran_order": False, "shape": (count, count)}
-        np.lib.format.write_array_header_1_0(file, header)
-        start = file.tell()
-
-        # Written rather than mapped: a full disk is then an error, and no page stays in memory.
-        def write(top: int, left: int, block: Floats) -> None:
-            for at in range(0, len(block), 64):
-                for row, values in enumerate(np.ascontiguousarray(block[at : at + 64]), top + at):
-                    if (
-                        os.pwrite(file.fileno(), values.data, start + 4 * (row * count + left))
-                        < values.nbytes
-                    ):
-                        raise OSError("the disk is full")
-
-        for top, left, block in scored.pieces(BLOCK, distances):
-            if top == left and count > BLOCK:
-                log.info("Scoring: %d%% done", 100 - 100 * (count - top) ** 2 // count**2)
-            write(top, left, block)
-            if top != left:
-                write(left, top, block.T)
-
-
-def _write_csv(scored: Scoring, values: Floats, path: Path) -> None:
-    names = scored.patients.table["name" if len(scored.patients.cohorts) > 1 else "id"]
-    with path.open("w", encoding="utf-8") as file:
-        file.write(to_csv([["id", *names]]))
-        for name, row in zip(names, values, strict=True):
-            numbers = pl.Series(row).cast(pl.String).str.join(",").item()
-            file.write(f"{to_csv([[name]])[:-1]},{numbers}\n")
-
-
-def _texts(values: pl.Series) -> "np.typing.NDArray[np.str_]":
-    return np.array(values.to_list(), str)
+    return scored, saved.model, described.cases

@@ -20,9 +20,11 @@ from medkin import (
     forgetting,
     learning,
     loading,
+    match_files,
     matching,
     patient_clusters,
     patient_matrices,
+    patient_neighbours,
     patient_similarity,
     patient_vectors,
     prediction,
@@ -81,6 +83,7 @@ class Workspace(Storage):
     compare_patients = patient_similarity.compare_patients
     patient_matrix = patient_matrices.patient_matrix
     matrix = patient_matrices.matrix
+    neighbours = patient_neighbours.neighbours
     export_patient_vectors = patient_vectors.export_patient_vectors
     cluster = patient_clusters.cluster
     pairs_to_score = learning.pairs_to_score
@@ -96,6 +99,7 @@ class Workspace(Storage):
     correct = trial_records.correct
     match = matching.match
     match_all = matching.match_all
+    export_matches = match_files.export_matches
     funnel = feasibility.funnel
     evaluate_matching = trial_evaluation.evaluate_matching
     export_trial_vectors = trial_vectors.export_trial_vectors
@@ -114,6 +118,7 @@ class Workspace(Storage):
     sparql = querying.sparql
     sparql_document = querying.sparql_document
     query_help = querying.query_help
+    portable_query = querying.portable_query
 
     def __repr__(self) -> str:
         return f"medkin.open({str(self.path)!r})"

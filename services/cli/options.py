@@ -37,4 +37,8 @@ Ic = Annotated[str, typer.Option(help="The IC model: intrinsic, sanchez, corpus 
 Corpus = Annotated[
     str | None, typer.Option(help="The cohort that corpus and fragment IC count. Default: all.")
 ]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on a Dask cluster, such as tcp://127.0.0.1:8786."),
+]
 Vocabulary = Annotated[str | None, typer.Option(help="The vocabulary to work in, such as ICD10CM.")]

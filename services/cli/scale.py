@@ -1,13 +1,40 @@
 """Commands for work that outgrows one machine."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from medkin.services.cli.options import workspace
+from medkin.services.cli.options import Corpus, Count, Ic, Scheduler, Vocabulary, workspace
 from medkin.services.cli.output import Brief
+from medkin.services.cli.patients import Cohort, Measure, limits
 
 app = typer.Typer()
+
+
+@app.command(rich_help_panel="Patients")
+def neighbours(
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .parquet folder to write.")],
+    k: Count = 10,
+    measure: Measure = "bma-lin",
+    cohort: Cohort = None,
+    ic: Ic = "intrinsic",
+    corpus: Corpus = None,
+    vocabulary: Vocabulary = None,
+    scheduler: Scheduler = None,
+) -> object:
+    """Write the nearest-neighbour graph: every patient's most similar patients."""
+    files = workspace().neighbours(
+        output,
+        k,
+        measure,
+        cohort=limits(cohort),
+        ic=ic,
+        corpus=corpus,
+        vocabulary=vocabulary,
+        scheduler=scheduler,
+    )
+    return Brief(files, f"Wrote {files.rows:,} edges to {files.path}.")
 
 
 @app.command(rich_help_panel="Workspace")

@@ -7,7 +7,7 @@ import typer
 
 from medkin import InputError
 from medkin.results import plain
-from medkin.services.cli.options import Vocabulary, workspace
+from medkin.services.cli.options import Scheduler, Vocabulary, workspace
 from medkin.services.cli.output import Brief
 from medkin.services.cli.patients import Cohort, limits
 from medkin.services.cli.trials import Xi
@@ -34,9 +34,12 @@ def load(
         bool, typer.Option("--replace", help="Replace what it clashes with.")
     ] = False,
     system: Annotated[str | None, typer.Option(help="The system of codes that have none.")] = None,
+    scheduler: Scheduler = None,
 ) -> object:
     """Load terminologies, mappings, patients or trials."""
-    loaded = workspace().load(paths, kind=kind, name=name, replace=replace, system=system)
+    loaded = workspace().load(
+        paths, kind=kind, name=name, replace=replace, system=system, scheduler=scheduler
+    )
     return Brief(loaded, "\n".join(map(report, loaded)))
 
 
