@@ -3,7 +3,7 @@
 import { fill, h } from "../dom.js";
 import { capital, decimal, joined, words } from "../format.js";
 import { field, filters, input, select } from "../forms.js";
-import { concept, link, patientKey, remember } from "../links.js";
+import { code, concept, href, link, patientKey, remember } from "../links.js";
 import { csvButton, table } from "../tables.js";
 import { badge, chooser, empty, muted, nothingLoaded, panel, region, SIGNS } from "../widgets.js";
 
@@ -146,13 +146,19 @@ function verdicts(hit, ofPatients) {
 }
 
 function evidence({ reason, evidence: facts }) {
-  const step = (each, at) => [at > 0 && ` → ${each.relation} `, concept(each)];
+  // The reason names the path's start, so only its end needs a label.
+  const brief = ({ id, label }) =>
+    label == null ? code(id) : h("a", { href: href("concepts", { id }), title: label }, code(id));
+  const step = (each, at, path) => [
+    at > 0 && ` → ${each.relation} `,
+    at > 0 && at === path.length - 1 ? concept(each) : brief(each),
+  ];
   const distinct = new Map(
     facts.map((each) => [JSON.stringify([each.date, each.quote, each.path]), each]),
   );
   const support = [...distinct.values()].map(({ date, quote, path }) => [
-    (date || quote) && h("small", date && `Recorded ${date} `, quote && h("q", quote)),
-    path.length > 0 && h("small", path.map(step)),
+    h("small", date && `Recorded ${date} `, path.map(step)),
+    quote && h("small", h("q", quote)),
   ]);
   return [reason, support];
 }
