@@ -4,10 +4,15 @@ import hashlib
 import json
 import os
 import shutil
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import mkdtemp
 from uuid import uuid4
+from weakref import WeakValueDictionary
+
+# By process too, since a fork inherits a lock without the thread that would release it.
+_building: "WeakValueDictionary[tuple[int, Path], threading.RLock]" = WeakValueDictionary()
 
 
 def fingerprint(*inputs: object) -> str:
@@ -46,13 +51,15 @@ def publish(staged: Path, target: Path) -> None:
 
 def ensure(target: Path, write: Callable[[Path], object]) -> Path:
     """The folder `target`, which `write` fills if it is not there yet."""
-    if not target.is_dir():
-        staged = Path(mkdtemp(dir=target.parent, prefix=".staged-"))
-        try:
-            write(staged)
-            publish(staged, target)
-        finally:
-            shutil.rmtree(staged, ignore_errors=True)
+    # Requests that arrive together, as keystrokes do, wait for one build.
+    with _building.setdefault((os.getpid(), target), threading.RLock()):
+        if not target.is_dir():
+            staged = Path(mkdtemp(dir=target.parent, prefix=".staged-"))
+            try:
+                write(staged)
+                publish(staged, target)
+            finally:
+                shutil.rmtree(staged, ignore_errors=True)
     return target
 
 

@@ -1,4 +1,5 @@
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import networkx as nx
 import pytest
@@ -6,6 +7,7 @@ from clinic import cohort, vocabularies
 from samples import TREE, obo, sssom, write
 
 import medkin
+from medkin.kg import search
 
 
 @pytest.fixture(scope="module")
@@ -112,3 +114,12 @@ def test_a_record_holds_every_fact_with_what_became_of_its_code(ws, tmp_path):
     ]
     assert (record.cohort, record.age, record.sex) == ("ward", None, None)
     assert ws.info().cohorts[0].coverage_by_kind == {"condition": 0.75}
+
+
+def test_keystrokes_that_arrive_together_build_one_index(ws, tmp_path, monkeypatch):
+    builds, build = [], search._build
+    monkeypatch.setattr(search, "_build", lambda *given: builds.append(build(*given)))
+    ws.load(obo(tmp_path / "t.obo", "T", TREE))
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(ws.search, ["t 4"] * 8))
+    assert {hits[0].id for hits in found} == {"T:4"} and len(builds) == 1
