@@ -4,13 +4,15 @@ python benchmarks/kills.py [--kills 200] [--seed 0]
 """
 
 import argparse
+import multiprocessing
 import random
-import subprocess
-import sys
+import signal
 import tempfile
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
 from harness import table
 
@@ -18,6 +20,7 @@ import medkin
 
 STEPS = ("ontology", "edit", "cohort", "edit", "forget", "edit")
 CONCEPTS, PATIENTS = 300, 40
+PROCESSES = multiprocessing.get_context("forkserver")
 
 
 def perform(ws, step):
@@ -74,28 +77,41 @@ def observed(path):
     return label, synonyms, patients
 
 
-def write(path, step):
+def write(path, step, pipe):
     ws = medkin.open(path)
     while True:
         start = time.perf_counter()
         perform(ws, step)
         step += 1
-        print(step, time.perf_counter() - start, flush=True)
+        pipe.send((step, time.perf_counter() - start))
+
+
+def kill_writer(path, step, delay):
+    """Each write that was acknowledged before the kill, with its seconds."""
+    ours, theirs = PROCESSES.Pipe(duplex=False)
+    writer = PROCESSES.Process(target=write, args=(path, step, theirs))
+    writer.start()
+    theirs.close()
+    acknowledged = [ours.recv()]  # the first is spent mostly on loading kernels
+    time.sleep(delay)
+    writer.kill()
+    writer.join()
+    assert writer.exitcode == -signal.SIGKILL, "the writer failed"
+    with ours, suppress(EOFError):
+        while True:
+            acknowledged.append(ours.recv())
+    return acknowledged
 
 
 def main(kills, seed):
-    chance, outcomes = random.Random(seed), Counter()
+    chance, outcomes, durations = random.Random(seed), Counter(), [0.3]
+    PROCESSES.set_forkserver_preload(["medkin.workspace", "medkin.kg.build", "medkin.kg.intake"])
     with tempfile.TemporaryDirectory() as folder:
         path, done = Path(folder, "workspace"), 0
         for _ in range(kills):
-            command = [sys.executable, __file__, "--write", path, "--step", str(done)]
-            with subprocess.Popen(command, stdout=subprocess.PIPE) as writer:
-                # The first write is slow with imports. The second tells how long one takes.
-                lines = [writer.stdout.readline() for _ in range(2)]
-                assert all(lines), "the writer failed"
-                time.sleep(chance.uniform(0, 2 * float(lines[1].split()[1])))
-                writer.kill()
-                acknowledged = int((lines + writer.stdout.readlines())[-1].split()[0])
+            writes = kill_writer(path, done, chance.uniform(0, 3 * median(durations[-9:])))
+            durations += [seconds for _, seconds in writes[1:]]
+            acknowledged = writes[-1][0]
             state = observed(path)
             done = acknowledged + (state != expected(acknowledged))
             assert state == expected(done), f"neither before nor after write {acknowledged}"
@@ -112,7 +128,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--kills", type=int, default=30)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--write", help=argparse.SUPPRESS)
-    parser.add_argument("--step", type=int, help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    write(options.write, options.step) if options.write else main(options.kills, options.seed)
+    main(**vars(parser.parse_args()))

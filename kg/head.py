@@ -5,8 +5,9 @@ import os
 import threading
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
 from medkin.kg.generation import Generation
 from medkin.ontology.errors import ConflictError, FileError
@@ -25,56 +26,40 @@ class Head:
         self.root = root
         self.link = str(root / "current")
         self._held: tuple[Stamp, Generation] = None, Generation(root)
-        self._retired = WeakSet[Generation]()
-        self._collections = 0
         self._lock = threading.Lock()
         check_format(root)
 
     def latest(self) -> Generation:
         stamp, generation = self._held
-        if stamp == self._stamp():
+        if stamp == _stamp(self.link):
             return generation
+        replacing = generation.number
         del generation
         with self._lock:
-            while (stamp := self._stamp()) != self._held[0]:
+            while (stamp := _stamp(self.link)) != self._held[0]:
                 self._open(stamp)
-            _watch(self)
+                if replacing:
+                    gc.collect()  # cached indexes refer back to their generation, which pins it
             return self._held[1]
 
     def let_go(self) -> None:
-        """Release what has been replaced, so that it can be swept or erased."""
+        """Release a generation that has been replaced, so that it can be swept or erased."""
         with self._lock:
-            if self._held[0] not in (None, self._stamp()):
-                self._hold(None, Generation(self.root))
-            elif self._retired and self._collections:
-                self._collections -= 1
-                gc.collect()
-
-    def _stamp(self) -> Stamp:
-        # Not the link's target: a workspace that is deleted and made again repeats its numbers.
-        try:
-            status = os.lstat(self.link)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        return status.st_ino, status.st_mtime_ns
+            if self._held[0] not in (None, _stamp(self.link)):
+                self._held = None, Generation(self.root)
 
     def _open(self, stamp: Stamp) -> None:
         check_format(self.root)
         try:
             number = int(Path(self.link).readlink().name) if stamp else 0
-            self._hold(stamp, Generation(self.root, number))
+            self._held = stamp, Generation(self.root, number)
         except (OSError, ValueError, KeyError, TypeError) as error:
-            if stamp == self._stamp():  # else a writer just moved on
-                raise FileError(
-                    self.root, f"is damaged ({error}). Restore a backup to a new folder."
-                ) from None
-
-    def _hold(self, stamp: Stamp, generation: Generation) -> None:
-        if self._held[1].number:
-            self._retired.add(self._held[1])
-        self._held, self._collections = (stamp, generation), _COLLECTIONS
-        if self._retired:
-            gc.collect()  # cached indexes refer back to their generation, which pins it
+            if stamp == _stamp(self.link):  # else a writer just moved on
+                cause = f"is damaged ({error}). Restore a backup to a new folder."
+                raise FileError(self.root, cause) from None
+        else:
+            if number:
+                _watch(os.getpid()).add(self, self._held[1], stamp)
 
 
 def check_format(root: Path) -> None:
@@ -93,24 +78,52 @@ def check_format(root: Path) -> None:
         )
 
 
-_watched: dict[int, WeakSet[Head]] = {}  # by process, because a fork leaves the thread behind
+def _stamp(link: str) -> Stamp:
+    # Not the link's target: a workspace that is deleted and made again repeats its numbers.
+    try:
+        status = os.lstat(link)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_ino, status.st_mtime_ns
 
 
-def _watch(head: Head) -> None:
-    fresh = WeakSet[Head]()
-    heads = _watched.setdefault(os.getpid(), fresh)
-    heads.add(head)
-    if heads is fresh:
-        threading.Thread(target=_keep_watch, args=[heads], name="medkin-watch", daemon=True).start()
+class _Watch:
+    """A thread that frees replaced generations, which would otherwise stay pinned on disk."""
 
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._heads = WeakSet[Head]()
+        self._opened = WeakKeyDictionary[Generation, tuple[Stamp, int]]()
+        threading.Thread(target=self._run, name="medkin-watch", daemon=True).start()
 
-def _keep_watch(heads: WeakSet[Head]) -> None:
-    def look_round() -> None:
-        for head in heads.copy():
+    def add(self, head: Head, generation: Generation, stamp: Stamp) -> None:
+        with self._lock:
+            self._heads.add(head)
+            self._opened[generation] = stamp, _COLLECTIONS
+
+    def _run(self) -> None:
+        while True:
+            time.sleep(_WATCH_SECONDS)
             with suppress(OSError):
-                head.let_go()
+                if self._finds_replaced():
+                    gc.collect()
 
-    while True:
-        time.sleep(_WATCH_SECONDS)
-        with suppress(RuntimeError):  # a workspace was opened during the copy
-            look_round()
+    def _finds_replaced(self) -> bool:
+        with self._lock:
+            heads = list(self._heads)
+        for head in heads:
+            head.let_go()
+        with self._lock:
+            replaced = {
+                generation: (stamp, left - 1)
+                for generation, (stamp, left) in self._opened.items()
+                if left and stamp != _stamp(str(generation.root / "current"))
+            }
+            self._opened.update(replaced)
+        return bool(replaced)
+
+
+@cache
+def _watch(_process: int) -> _Watch:
+    # One per process, because a fork leaves the thread behind.
+    return _Watch()

@@ -230,3 +230,18 @@ def test_removing_a_cohort_erases_it_too(ward):
     assert idle.similar(ID)
     ward.remove("ward")
     assert traces(ward) == {}
+
+
+def test_an_idle_process_lets_go_of_a_workspace_that_it_has_dropped(ward, caplog):
+    script = (
+        "import gc, sys, medkin\n"
+        "gc.disable()\n"
+        "print(medkin.open(sys.argv[1]).show('AA:4').id, flush=True)\n"
+        "sys.stdin.read()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script, ward.path], **pipes) as idle:
+        assert idle.stdout.readline() == b"AA:4\n"
+        ward.forget(ID)
+    assert "still being read" not in caplog.text
+    assert traces(ward) == {}
