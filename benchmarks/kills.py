@@ -12,7 +12,6 @@ import time
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-from statistics import median
 
 from harness import table
 
@@ -104,12 +103,12 @@ def kill_writer(path, step, delay):
 
 
 def main(kills, seed):
-    chance, outcomes, durations = random.Random(seed), Counter(), [0.3]
+    chance, outcomes, durations = random.Random(seed), Counter(), [1.0]
     PROCESSES.set_forkserver_preload(["medkin.workspace", "medkin.kg.build", "medkin.kg.intake"])
     with tempfile.TemporaryDirectory() as folder:
         path, done = Path(folder, "workspace"), 0
         for _ in range(kills):
-            writes = kill_writer(path, done, chance.uniform(0, 3 * median(durations[-9:])))
+            writes = kill_writer(path, done, chance.uniform(0, 1.5 * max(durations[-12:])))
             durations += [seconds for _, seconds in writes[1:]]
             acknowledged = writes[-1][0]
             state = observed(path)
