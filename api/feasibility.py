@@ -13,6 +13,7 @@ from medkin.kg.trials import trials
 from medkin.matching import Day, as_day, panels_of
 from medkin.reasoning.kernels import Ints
 from medkin.reasoning.text.clauses import CONNECTIVES
+from medkin.results import Result
 from medkin.selection import Limits
 from medkin.trial_records import KINDS
 
@@ -43,7 +44,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Funnel:
+class Funnel(Result):
     trial: str
     patients: int
     eligible: int

@@ -91,7 +91,7 @@ def match(
     `cohort` limits the patients, and `trials` and `status` the trials.
     """
     from medkin.kg.panels import cohort_panel, note_panel
-    from medkin.numeric.retrieval import best_first
+    from medkin.reasoning.verdicts import STATUSES
     from medkin.trial_scores import Method
 
     if (patient is not None and note is not None) or patient is trial is note is None:
@@ -112,22 +112,22 @@ def match(
         return Rows([], ["The limits leave no trial or no patient."], ["id", "score", "status"])
 
     by_patient = patient is None and note is None
-    ranked = [_ranked(generation, panel, chosen, how, k) for panel in panels]
+    ranked = [_ranked(generation, panel, chosen, how, len(chosen)) for panel in panels]
     keys = np.concatenate([pairs["key"].to_numpy() for pairs in ranked])
-    best = best_first(keys[None], k)[0]
-    hits, first = {}, 0
-    for panel, pairs in zip(panels, ranked, strict=True):
-        places = best[(best >= first) & (best < first + pairs.height)]
-        own = _with_status(generation, panel, pairs[places - first])
-        hits |= dict(
-            zip(
-                places.tolist(),
-                _matches(generation, panel, own, by_patient, eager=True),
-                strict=True,
-            )
-        )
-        first += pairs.height
-    return Rows([hits[at] for at in best.tolist()], _warnings(generation, panels, chosen, how))
+    cut = np.sort(keys)[-min(k, len(keys))]
+    contenders = pl.concat(
+        _with_status(generation, panel, pairs.filter(pl.col("key") >= cut)).with_columns(panel=at)
+        for at, (panel, pairs) in enumerate(zip(panels, ranked, strict=True))
+    )
+    # Equal scores are common in projection, and go by status.
+    order = "key", pl.col("status").cast(pl.Enum(STATUSES))
+    best = contenders.sort(order, descending=True, maintain_order=True).head(k)
+    hits = [
+        hit
+        for pair in best.iter_slices(1)
+        for hit in _matches(generation, panels[pair["panel"][0]], pair, by_patient, eager=True)
+    ]
+    return Rows(hits, _warnings(generation, panels, chosen, how))
 
 
 def match_all(
@@ -188,16 +188,12 @@ def panels_of(generation: Generation, cohort: Limits, day: dt.date | None) -> li
 
 
 def as_day(day: Day) -> dt.date | None:
+    if not isinstance(day, str):
+        return day.date() if isinstance(day, dt.datetime) else day
     try:
-        return (
-            dt.date.fromisoformat(day.strip())
-            if isinstance(day, str)
-            else day.date()
-            if isinstance(day, dt.datetime)
-            else day
-        )
+        return dt.date.fromisoformat(day.strip())
     except ValueError:
-        raise InputError(f"The as-of date {str(day)[:40]!r} is not like 2024-03-31.") from None
+        raise InputError(f"The as-of date {day[:40]!r} is not like 2024-03-31.") from None
 
 
 def note_text(note: str | Path) -> str:
@@ -233,7 +229,7 @@ def _ranked(
             "patient": np.repeat(np.arange(len(panel)), best.shape[1]),
             "trial": chosen[best.ravel()],
             "score": np.where(blank, np.nan, score).ravel(),
-            "key": (score - 1000 * blank).ravel(),
+            "key": np.nan_to_num(score, nan=-1e6).ravel() - 1e7 * blank.repeat(best.shape[1]),
         }
     )
 
@@ -251,7 +247,7 @@ def best_trials(
 ) -> pl.DataFrame:
     """Each patient's k best pairs, with their ids and status."""
     ranked = _ranked(generation, panel, chosen, method, check_count(k), run)
-    return _with_status(generation, panel, ranked)
+    return _with_status(generation, panel, ranked).drop("key")
 
 
 def _with_status(generation: Generation, panel: "Panel", pairs: pl.DataFrame) -> pl.DataFrame:
@@ -267,7 +263,7 @@ def _with_status(generation: Generation, panel: "Panel", pairs: pl.DataFrame) ->
         patient_id=panel.people["id"].gather(patients),
         trial_id=records["id"].gather(trials),
         title=records["title"].gather(trials),
-    ).drop("key")
+    )
 
 
 def _matches(
@@ -275,7 +271,8 @@ def _matches(
 ) -> Iterator[Match]:
     from medkin.trial_verdicts import explain
 
-    for patient, trial, score, status, patient_id, trial_id, title in pairs.iter_rows():
+    rows = pairs.select("patient", "trial", "score", "status", "patient_id", "trial_id", "title")
+    for patient, trial, score, status, patient_id, trial_id, title in rows.iter_rows():
         why = partial(explain, generation, panel, patient, trial)
         whose = patient_id if panel.cohort else None
         id = patient_id if by_patient else trial_id

@@ -101,7 +101,8 @@ def evaluate_matching(
     warnings = []
     if left := len(judgements) - len(topics):
         warnings.append(
-            f"{left:,} of {len(judgements):,} topics are left out: they have no note or patient, fewer than {least_judged} judged trials, or none of grade {relevant}."
+            f"{left:,} of {len(judgements):,} topics are left out: they have no note or patient, "
+            f"fewer than {least_judged} judged trials, or none of grade {relevant}."
         )
     ids = set(trials(generation).records["id"])
     if missing := len({id for each in judgements.values() for id in each} - ids):

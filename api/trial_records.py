@@ -16,11 +16,15 @@ from medkin.kg.trials import trials as loaded_trials
 from medkin.ontology.errors import InputError, NotFoundError, one_of
 from medkin.reasoning.kernels import Ints
 from medkin.reasoning.text.clauses import describe
-from medkin.results import Rows, check_count
+from medkin.results import Result, Rows, check_count
 from medkin.selection import Limits, as_list, codes_under, is_query, selected_ids
 
 KINDS = ("inclusion", "exclusion")
 MAX_WORDING = 2000
+_STATUSES = (
+    *("RECRUITING", "NOT_YET_RECRUITING", "ENROLLING_BY_INVITATION", "ACTIVE_NOT_RECRUITING"),
+    *("COMPLETED", "SUSPENDED", "TERMINATED", "WITHDRAWN", "UNKNOWN"),
+)
 _ROLES = {1: "required", -1: "excluded", 0: "mentioned"}
 
 Statuses = str | Sequence[str] | None
@@ -53,7 +57,7 @@ class Mention:
 
 
 @dataclass(frozen=True)
-class Criterion:
+class Criterion(Result):
     number: int
     kind: str  # inclusion or exclusion
     text: str
@@ -68,7 +72,7 @@ class Criterion:
 
 
 @dataclass(frozen=True)
-class Trial(TrialSummary):
+class Trial(TrialSummary, Result):
     summary: str | None
     eligibility: str | None
     criteria: list[Criterion]
@@ -159,9 +163,8 @@ def choose_trials(generation: Generation, limits: Limits = None, status: Statuse
 def _statuses(given: Statuses, held: pl.Series) -> list[str]:
     from medkin.kg.readers.trials import status
 
-    usual = "RECRUITING NOT_YET_RECRUITING ENROLLING_BY_INVITATION ACTIVE_NOT_RECRUITING COMPLETED SUSPENDED TERMINATED WITHDRAWN UNKNOWN"
     words = [given] if isinstance(given, str) else given or ()
-    known = sorted({*usual.split(), *held.drop_nulls().unique()}) if words else []
+    known = sorted({*_STATUSES, *held.drop_nulls().unique()}) if words else []
     return [one_of("recruitment status", status(word) or "", known) for word in words]
 
 

@@ -57,10 +57,9 @@ def signals(trials: TrialSide, patients: PatientSide) -> tuple[list[Floats], Mas
     """A table for each of `relevance.WEIGHTS`, and which pairs are ineligible."""
     count = len(patients.texts.record)
     pairs = np.repeat(np.arange(count), len(trials.chosen)), np.tile(trials.chosen, count)
-    status, passed = (
-        each.reshape(count, -1) for each in standing(trials.rules, patients.charts, *pairs)
-    )
-    by_text = text_signals(patients.texts, slice(None), trials.texts)
+    statuses, shares = standing(trials.rules, patients.charts, *pairs)
+    status, passed = statuses.reshape(count, -1), shares.reshape(count, -1)
+    by_text = text_signals(patients.texts, trials.texts)
     return [*by_text, topic_signal(patients.entailed, trials.topics), passed], status == FAIL
 
 

@@ -1,4 +1,4 @@
-"""Ranking trials for notes, on TREC 2021 and SIGIR 2016: baselines, the paper's methods, the default.
+"""Ranking trials for notes, on TREC 2021 and SIGIR 2016, beside the baselines.
 
 It also fits the default method's weights, which are in numeric/relevance.py.
 """

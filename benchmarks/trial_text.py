@@ -87,7 +87,8 @@ def verdicts(ws):
             "protocolSection": {
                 "identificationModule": {"nctId": f"NCT{at:08}"},
                 "eligibilityModule": {
-                    "eligibilityCriteria": f"{pair['criterion_type']} criteria:\n\n- {pair['criterion_text'] or ''}"
+                    "eligibilityCriteria": f"{pair['criterion_type']} criteria:\n\n- "
+                    + (pair["criterion_text"] or "")
                 },
             }
         }

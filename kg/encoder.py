@@ -5,7 +5,7 @@ import logging
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +49,7 @@ class Encoder:
         self.width = len(self._encode("a"))
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        # One at a time: eight-bit layers scale by the whole batch, so company would change a vector.
+        # One at a time: eight-bit layers scale by the whole batch, which would change a vector.
         blocks = in_blocks(
             lambda i, j: [self._encode(text) for text in texts[i:j]],
             len(texts),
@@ -73,7 +73,7 @@ class Encoder:
 
 
 def encoder(model: str | os.PathLike[str] | None = None) -> Encoder:
-    """The model in a folder, or by its name on Hugging Face: `model`, $MEDKIN_MODEL or the default."""
+    """From a folder or a name on Hugging Face: `model`, else $MEDKIN_MODEL, else the default."""
     return _open(os.fspath(model or os.environ.get("MEDKIN_MODEL") or DEFAULT_MODEL))
 
 
@@ -116,6 +116,10 @@ def _finders(model: str) -> Iterator[Callable[[str], Path | None]]:
     yield download
 
 
+def _save(batch: pl.DataFrame, folder: Path) -> None:
+    batch.write_ipc(folder / "vectors.arrow")
+
+
 def stored_embeddings(root: Path, model: Encoder, texts: pl.Series) -> Floats:
     """Embeddings of trials' texts. New ones are saved batch by batch, so a stopped run resumes."""
     home = root / "embeddings" / model.name
@@ -152,7 +156,7 @@ def stored_embeddings(root: Path, model: Encoder, texts: pl.Series) -> Floats:
         home.mkdir(parents=True, exist_ok=True)
         ensure(
             home / fingerprint(batch["digest"].to_list()),
-            lambda folder: batch.write_ipc(folder / "vectors.arrow"),
-        )  # noqa: B023
+            partial(_save, batch),
+        )
         take(batch)
     return vectors

@@ -76,7 +76,7 @@ def _indexed(vocabulary: Vocabulary) -> Path:
 
 
 def senses(generation: Generation, keys: Iterable[int]) -> dict[int, list[Sense]]:
-    """What each name stands for, the preferred vocabulary first. An ambiguous name has none there."""
+    """What each name stands for, the preferred vocabulary first, less any where it is ambiguous."""
     loaded, keys = vocabularies(generation), list(keys)
     lexicon = scanner(generation).lexicon
 

@@ -197,13 +197,20 @@ def _noted(
             )
             if (old or 0) > STALE_DAYS and finding.status != "resolved" and not finding.lasting:
                 row["status"] = "past"
-            around = text[max(0, finding.start - 40) : finding.end + 40]
             yield row | {
                 "number": number,
                 "began": began,
                 "start": date,
-                "quote": re.sub(r"\s+", " ", around),
+                "quote": _quote(text, finding.start, finding.end),
             }
+
+
+def _quote(text: str, start: int, end: int, reach: int = 60) -> str:
+    """Some words of a note, with those beside them in their sentence."""
+    before, after = text[max(0, start - reach) : start], text[end : end + reach]
+    opening = re.split(r"[.!?]\s|\n" + r"|^\S*" * (start > reach), before)[-1]
+    closing = re.split(r"(?<=[.!?])\s|\n" + r"|\s\S*$" * (end + reach < len(text)), after)[0]
+    return " ".join((opening + text[start:end] + closing).split())
 
 
 def _panel(
@@ -291,7 +298,7 @@ def rules(generation: Generation) -> Rules:
     named = pl.col("cohort")
     several = named.filter(pl.col("start").is_not_null()).n_unique().over("trial") > 1
     cohort = pl.when(several).then(named.rank("dense").over("trial")).fill_null(0).cast(pl.Int32)
-    program = Program(
+    arrays = [
         loaded.criterion_starts,
         loaded.clause_starts,
         *_arrays(loaded.criteria, cohort, "exclusion"),
@@ -306,8 +313,8 @@ def rules(generation: Generation) -> Rules:
             "value",
             _scale(),
         ),
-    )
-    return rules_of(program)
+    ]
+    return rules_of(Program._make(arrays))
 
 
 def _place(column: pl.Expr, choices: tuple[str, ...]) -> pl.Expr:

@@ -51,7 +51,9 @@ def term_weights(
 ) -> csr_array:
     """Each meaning's weight for each term: 1 under it or by an attribute, else Lin from `xi` up."""
     used, entails = terms(generation), panel.charts.entails
-    cells = [(entails.owners(), entails.items, np.ones(len(entails.items)))]
+    cells: list[tuple[Ints, Ints, Floats]] = [
+        (entails.owners(), entails.items, np.ones(len(entails.items)))
+    ]
     for vocabulary, owners, nodes in used.nodes(panel.starts):
         rows, values = _attribute_values(vocabulary, nodes, attributes)
         above = vocabulary.hierarchy.ancestors.take(values)
@@ -61,9 +63,8 @@ def term_weights(
         )
     for vocabulary, (at_node, _) in used.placed.items():
         cells += _similar(generation, panel, vocabulary, at_node, xi)
-    return _greatest(
-        *map(np.concatenate, zip(*cells, strict=True)), (len(panel.meanings), len(used))
-    )
+    rows, columns, weights = map(np.concatenate, zip(*cells, strict=True))
+    return _greatest(rows, columns, weights, (len(panel.meanings), len(used)))
 
 
 def _similar(

@@ -5,6 +5,7 @@ an empty vector at the origin, are medkin's choices.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -51,11 +52,18 @@ def train(
         loss, *slopes = gradients(batch, *layers)
         rate = RATE * np.sqrt(1 - 0.999**step) / (1 - 0.9**step)
         for layer, slope, (mean, square) in zip(layers, slopes, moments, strict=True):
-            arrays = layer, np.ascontiguousarray(slope), mean, square
-            in_blocks(lambda i, j: _adam(*(each[i:j] for each in arrays), rate), width, 4096)  # noqa: B023
+            in_blocks(
+                partial(_step, rate, layer, np.ascontiguousarray(slope), mean, square), width, 4096
+            )
         if progress:
             progress(step, loss / batch.shape[0])
     return layers
+
+
+def _step(
+    rate: float, weights: Floats, slope: Floats, mean: Floats, square: Floats, i: int, j: int
+) -> None:
+    _adam(weights[i:j], slope[i:j], mean[i:j], square[i:j], rate)
 
 
 @kernel

@@ -35,13 +35,13 @@ class TrialTexts(NamedTuple):
     title: Floats
 
 
-def text_signals(patients: PatientTexts, rows: slice, trials: TrialTexts) -> list[Floats]:
+def text_signals(patients: PatientTexts, trials: TrialTexts) -> list[Floats]:
     """The first four of `WEIGHTS`, for some patients and every trial."""
-    passages = patients.passages_of.take(np.arange(len(patients.record))[rows])
+    passages = patients.passages_of
     used, places = np.unique(passages.items, return_inverse=True)
-    record = patients.record[rows]
+    record = patients.record
     # One product, because reading the trials' vectors is most of the work.
-    with_title = np.vstack([patients.findings[rows], patients.passages[used]]) @ trials.title.T
+    with_title = np.vstack([patients.findings, patients.passages[used]]) @ trials.title.T
     best = np.zeros((len(record), len(trials.title)), np.float32)
     for row in np.flatnonzero(passages.sizes()):
         own = places[passages.starts[row] : passages.starts[row + 1]]

@@ -177,7 +177,7 @@ def limit_truth(
         value = charts.value[fact] if scale == charts.scale[fact] else np.nan
         if scale <= LLN:
             value = charts.of_upper[fact] if scale == ULN else charts.of_lower[fact]
-        holds = value < limit if operator == _LT or operator == _GE else value <= limit
+        holds = value < limit if operator in (_LT, _GE) else value <= limit
         found = UNKNOWN if np.isnan(value) else PASS * (holds != (operator >= _GT))
         began = 0.0 if np.isnan(charts.began[fact]) else charts.began[fact]
         if program.timing[clause] == _WITHIN and began > program.days[clause]:

@@ -236,5 +236,5 @@ def _spare_other_cohorts(program: Program, first: int, verdicts: Ints) -> None:
         of_cohort[cohort[at]] = min(of_cohort[cohort[at]], verdicts[at])
     # A single named cohort beside unnamed criteria implies another.
     of_cohort[0] = UNKNOWN if len(of_cohort) == 2 else FAIL
-    for at in np.flatnonzero(cohort):
-        verdicts[at] = max(verdicts[at], of_cohort.max())
+    for named in np.flatnonzero(cohort):
+        verdicts[named] = max(verdicts[named], of_cohort.max())

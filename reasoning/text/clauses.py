@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 # all, any, not: Kleene's. agree: it is unclear which of all and any is meant, so the parts must
-# agree. first: its first part decides, and the others are only mentioned. premise: its one part, which
-# says to whom a criterion applies, so its terms are neither required nor excluded.
+# agree. first: its first part decides, and the others are only mentioned. premise: its one
+# part, which says to whom a criterion applies, so its terms are neither required nor excluded.
 CONNECTIVES = ("all", "any", "not", "agree", "first", "premise")
 COMPARISONS = ("<", "<=", ">", ">=")
 OPERATORS = (*CONNECTIVES, *COMPARISONS, "unread", "term", "sex")
@@ -35,7 +35,7 @@ class Clause(NamedTuple):
             yield from part.walk()
 
     def postfix(self, sign: int = 1) -> Iterator[tuple["Clause", int]]:
-        """Each clause after its parts, with 1 if its truth helps to pass, -1 if it hinders, or 0."""
+        """Each clause after its parts, with 1 if it helps to pass, -1 if it hinders, or 0."""
         inner = sign * {"not": -1, "premise": 0, "term": 0}.get(self.operator, 1)
         for part in self.parts:
             if part.parts:

@@ -25,7 +25,8 @@ _ALLOWED = re.compile(r"[HCE,|&/w]+K\.?")  # "Prior surgery allowed"
 _ALLOWANCE = re.compile(r"K|\(?[zI]|^[Z|]|\(Z(?=[^)]*\).)|\|$")
 _LABEL = re.compile(r"[wEcl/&]{1,3}:(?=[NVLaM])")  # "Hepatic: bilirubin under 2"
 _NOT_THEIR_AGE = re.compile(
-    r"onset|gestation|menstrual|bone age|mental age|corrected|diagnos\w+ (?:\w+ )?(?:before|after|at|prior|under)|at (?:the time of )?diagnosis|\bborn\b|birth",
+    r"onset|gestation|menstrual|bone age|mental age|corrected|\bborn\b|birth"
+    r"|diagnos\w+ (?:\w+ )?(?:before|after|at|prior|under)|at (?:the time of )?diagnosis",
     re.IGNORECASE,
 )
 _ANY = re.compile(r"\b(?:any|one|1|either)\b(?: or more)?(?: of| following|:)|\bor:", re.IGNORECASE)

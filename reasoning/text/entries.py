@@ -14,7 +14,8 @@ _ALLERGY = re.compile(
     r"(?:allergy(?: status)?|hypersensitivity) to (.+)|(.+) allergy", re.IGNORECASE
 )
 _PREGNANT = re.compile(
-    r"(?:normal|intrauterine|patient currently) pregnan\w+|pregnant state.*|\d+ weeks gestation of pregnancy",
+    r"(?:normal|intrauterine|patient currently) pregnan\w+|pregnant state.*"
+    r"|\d+ weeks gestation of pregnancy",
     re.IGNORECASE,
 )
 

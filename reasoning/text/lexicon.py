@@ -35,12 +35,10 @@ _TAG = r" \(([a-z/ ]+)\)$"
 # What ICD adds to the everyday name of a disease.
 _ICD_PADDING = r"(?i)\b(unspecified( (organism|site|type))?|NOS|site not specified|uncomplicated)\b"
 # Too wide to name anything. A note's "no disease" would refute every criterion.
-VAGUE = frozenset(
-    name_key(word)
-    for word in "disease,condition,syndrome,symptom,finding,sign,abnormality,problem,complication,"
-    "medical condition,drug,medication,medicine,agent,treatment,therapy,procedure,acute,chronic,"
-    "severe,healthy,normal,clinical finding,substance,product,group".split(",")
-)
+_VAGUE = """disease, condition, syndrome, symptom, finding, sign, abnormality, problem,
+medical condition, drug, medication, medicine, agent, treatment, therapy, procedure, acute, chronic,
+severe, healthy, normal, clinical finding, substance, product, group, human disease, complication"""
+VAGUE = frozenset(map(name_key, _VAGUE.split(",")))
 _ACRONYM = re.compile(r"[A-Z][A-Z0-9-]{1,6}s?")
 ACRONYM_KEY = name_key("acronym")  # added to the key of a name that must be in capitals
 NAMES = {

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 from medkin.reasoning.text.clauses import ALWAYS, UNREAD, Clause, join
@@ -25,7 +26,10 @@ _AGE_GROUPS = {
 _FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 _AMOUNT = r"9(?:U|T|x?p?X(?:\(X\))?|x|Up?X)?"
-_BOUNDS = rf"(?:B?p?A?<?{_AMOUNT}o?(?:[-&]|[,|]?(?=<))A?<?{_AMOUNT}|<(?:Ap?)?(?:{_AMOUNT}|X)|{_AMOUNT}[oy]?>T?)"
+_BOUNDS = (
+    rf"(?:B?p?A?<?{_AMOUNT}o?(?:[-&]|[,|]?(?=<))A?<?{_AMOUNT}"  # "from 5 to 9", "< 5 or > 9"
+    rf"|<(?:Ap?)?(?:{_AMOUNT}|X)|{_AMOUNT}[oy]?>T?)"  # "under 5", "5 or less"
+)
 _ALSO_WRITTEN = r"(?:\(<?9U?(?:-9U?)?\))?"  # the same limit in other units
 _TESTS = r"M(?:\(M\)|M)?(?:[,|&/]+M(?:\(M\)|M)?)*"
 _WINDOW = re.compile(r"W<?9?-?Tg?|<9Tg|p<9T(?:g|H)")
@@ -40,7 +44,8 @@ _TEST = re.compile(
 _AGE = re.compile(
     rf"A[:pQ]*{_BOUNDS}[oy]?|{_BOUNDS}(?:[oy]|p?A)|9To>|<Ap?9T?(?![-|&]<?9)"
     # Bare years are an age only where nothing else could be that old.
-    rf"|(?:^|(?<=[SsP(,]))p?(?=B?<?9(?:T|[-&]<?9T|>T)){_BOUNDS}(?=$|[,)h&Ss])"
+    rf"|(?:^|(?<=[SsP(,]))p?(?=B?<?9(?:T|[-&]<?9T|>T)){_BOUNDS}(?=$|[,)h&Ss]|\|[Ss])"
+    rf"|(?<=[SsP])(?=B?<?9(?:[-&]9)?>?(?:$|[,|h])){_BOUNDS}"  # "men over 45"
 )
 
 
@@ -260,7 +265,7 @@ def _test(run: list[Piece], text: str, match: re.Match[str]) -> Clause | None:
     ]
     if any(
         a.role == b.role == "M" and b.value.key in MEASURES and b.value != a.value
-        for a, b in zip(named, named[1:], strict=False)
+        for a, b in pairwise(named)
     ):
         return None  # "urine creatinine" is not creatinine
     each = [join(read[0], [_limit(test, bound, text) for bound in read[1]]) for test in tests]

@@ -19,27 +19,31 @@ from medkin.reasoning.text.words import TOKEN, name_key, word_key
 MAX_SENTENCE = 400  # pieces; a cue reaches no further
 
 # "History of asthma" means that the patient has it. "History of pneumonia" does not.
-_LASTING = frozenset(
-    map(word_key, """chronic congenital diabetes hypertension asthma COPD CKD CAD CHF HIV AIDS SLE
-    epilepsy schizophrenia dementia cirrhosis sclerosis hyperlipidemia hypercholesterolemia
-    dyslipidemia hypothyroidism arthritis osteoarthritis osteoporosis obesity parkinson alzheimer
-    crohn lupus psoriasis bipolar emphysema cardiomyopathy coronary HTN DM T2DM T1DM ESRD""".split())  # noqa: SIM905
-)  # fmt: skip
+_LIFELONG = """chronic congenital diabetes hypertension asthma COPD CKD CAD CHF HIV AIDS SLE
+epilepsy schizophrenia dementia cirrhosis sclerosis hyperlipidemia hypercholesterolemia dyslipidemia
+hypothyroidism arthritis osteoarthritis osteoporosis obesity parkinson alzheimer crohn lupus
+psoriasis bipolar emphysema cardiomyopathy coronary ESRD T1DM T2DM"""
+_LASTING = frozenset(map(word_key, _LIFELONG.split()))
 _LINE_BREAK = re.compile(r"\n(?=\s*(?:\n|[-*•]|\d+[.)]|[A-Z][^\n:]{0,30}:|[A-Z][a-z]))")
 _TURNS = re.compile(r"[bZz]|[,&]+[hC+]|:")
 _NEW_VERB = re.compile(
-    r"(?:,|\band\b)\s*(?:s?he |they |the patient |there )?(?:is|was|has|had|have|are|were|does have)\b|,\s*(?:s?he|and (?:a|an|the))\b|\b(?:secondary to|due to|because)\b",
+    r"(?:,|\band\b)\s*(?:s?he |they |the patient |there )?"
+    r"(?:is|was|has|had|have|are|were|does have)\b"
+    r"|,\s*(?:s?he|and (?:a|an|the))\b|\b(?:secondary to|due to|because)\b",
     re.IGNORECASE,
 )
 _INFORMANT = re.compile(r"\b(?:by|per|with|to) (?:(?:his|her|the|their) )?$", re.IGNORECASE)
 _REPORTS = re.compile(
-    r"\W*(?:\w+ ){0,2}(?:report|state|say|said|note|notice|brought|bring|den[iy]|describe|mention|tell|found|concern|recall)",
+    r"\W*(?:\w+ ){0,2}(?:report|state|say|said|note|notice|brought|bring"
+    r"|den[iy]|describe|mention|tell|found|concern|recall)",
     re.IGNORECASE,
 )
 _AGE = re.compile(
-    r"(?<![\d.])(?P<number>\d{1,3}(?:\.\d)?)[\s-]*(?:(?P<unit>year|yr|month|mo|week|wk|day|hour)s?[\s.-]*(?:old|of age)"
+    r"(?<![\d.])(?P<number>\d{1,3}(?:\.\d)?)[\s-]*"
+    r"(?:(?P<unit>year|yr|month|mo|week|wk|day|hour)s?[\s.-]*(?:old|of age)"
     r"|(?:y[/.]?o\.?|y|yr|years?)(?=[\s-]*(?:[MF]\b|\w*\s?(?:fe|wo)?ma[ln]))|y[/.]?o\b|(?=(?-i:[MF])\b))"
-    r"|\bage[d:]\s*(?P<stated>\d{1,3})\b(?!\s*(?:mo|week|day))|\b(?:s?he|patient) is (?P<bare>\d\d)(?=[.,]| and)",
+    r"|\bage[d:]\s*(?P<stated>\d{1,3})\b(?!\s*(?:mo|week|day))"
+    r"|\b(?:s?he|patient) is (?P<bare>\d\d)(?=[.,]| and)",
     re.IGNORECASE,
 )
 _AGE_UNITS = {"m": 1 / 12, "w": 7 / YEAR, "d": 1 / YEAR, "h": 1 / 24 / YEAR}
@@ -117,10 +121,8 @@ def assertion_of(pieces: list[Piece], roles: str, first: int, last: int, text: s
     )
     if _of_others(pieces, roles, first, last, text):
         return "uncertain" if denied or "F" not in roles else "family"
-    if (
-        re.match(r"[w,|&/E]{0,4}q", after)
-        or re.search(r"[fI][^,]*$|\?[^,h]*(?:,[wE,|]*)?$", reach[cue + 1 :])
-        and not denied
+    if re.match(r"[w,|&/E]{0,4}q", after) or (
+        re.search(r"[fI][^,]*$|\?[^,h]*(?:,[wE,|]*)?$", reach[cue + 1 :]) and not denied
     ):
         return "uncertain"
     return "absent" if denied else "present"
@@ -258,8 +260,8 @@ def _age_and_sex(text: str) -> tuple[tuple[float, float] | None, str | None]:
     for said in _SEX.finditer(near):
         if age or said["female"] or said["male"]:
             return age, "female" if said["female"] or said["F"] else "male"
-    if said := re.search(r"(?i)\b(?:sex|gender):\s*([mf])", text):
-        return age, "female" if said[1] in "Ff" else "male"
+    if field := re.search(r"(?i)\b(?:sex|gender):\s*([mf])", text):
+        return age, "female" if field[1] in "Ff" else "male"
     pronouns = Counter(
         "female" if word else "male" for word in _PRONOUN.findall(text)
     ).most_common()

@@ -27,18 +27,19 @@ _NOT_A_NAME = re.compile(
 )
 # A heading made only of these adds no condition to the items beneath it.
 _NEUTRAL = frozenset(
-    """a additional age all also an and any apply applies are at baby be been below biologic by can
-    cardiovascular characteristics child children clinical co concomitant concurrent condition
-    conditions considered criteria criterion demographics diagnosis disease each eligibility eligible
-    endocrine enrolled enrollment enrolment entry every exclude excluded exclusion exclusions existing
-    expectancy following follows for from fulfil fulfill gastrointestinal general have he
-    hematologic hematopoietic hepatic if immunologic in include included includes inclusion
-    individuals ineligible infant infants is key laboratory life main major may medical medication
-    medications meet meeting meets menopausal met must neurologic non not of one only or order other
-    participant participants participate participation patient patients performance present
-    principal prior protocol pulmonary renal requirements s satisfy screening sex she should status
-    study subject subjects that the therapy these they this to treatment trial type who will with
-    you your chemotherapy radiotherapy surgery either none least more""".split()  # noqa: SIM905
+    """a additional age all also an and any applies apply are at baby be been below biologic
+    by can cardiovascular characteristics chemotherapy child children clinical co
+    concomitant concurrent condition conditions considered criteria criterion demographics
+    diagnosis disease each either eligibility eligible endocrine enrolled enrollment
+    enrolment entry every exclude excluded exclusion exclusions existing expectancy
+    following follows for from fulfil fulfill gastrointestinal general have he hematologic
+    hematopoietic hepatic if immunologic in include included includes inclusion individuals
+    ineligible infant infants is key laboratory least life main major may medical medication
+    medications meet meeting meets menopausal met more must neurologic non none not of one
+    only or order other participant participants participate participation patient patients
+    performance present principal prior protocol pulmonary radiotherapy renal requirements s
+    satisfy screening sex she should status study subject subjects surgery that the therapy
+    these they this to treatment trial type who will with you your""".split()  # noqa: SIM905
 )
 _ALTERNATIVES = re.compile(r"\b(?:any|one|either|none)\b")
 _BARS = re.compile(r"exclu|non-?inclusion|ineligible|not (?:be )?(?:eligible|included|enrolled)")

@@ -3,6 +3,7 @@
 Each piece's role is one character, so that a grammar is a regular expression over the roles.
 """
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
@@ -83,6 +84,7 @@ _PUNCTUATION |= dict.fromkeys("([{", "(") | dict.fromkeys(")]}", ")")
 _SEARCH_ROLES = {",": names.COMMA, "/": names.LINK, "or": names.LINK, "and": names.AND}
 _ROMAN = {"I": 1.0, "II": 2.0, "III": 3.0, "IV": 4.0}
 _ROLE = itemgetter(0)
+_TYPES = re.compile(r"(?:\d|I+) (?:or|and|/) (?:\d|I+)")
 _TYPE = word_key("type")
 
 
@@ -110,7 +112,7 @@ class _Token(NamedTuple):
 
 def _cue_tree() -> dict[str, Any]:
     """Phrases token by token. Where one ends, "" holds its role and value."""
-    entries = [
+    entries: list[tuple[str, Any, str]] = [
         (ROLES[role], value, phrases)
         for role, entry in package_table("cues.toml").items()
         for value, phrases in (entry.items() if isinstance(entry, dict) else [(None, entry)])
@@ -169,8 +171,11 @@ class Scanner:
         described = list(map(self._token, tokens))
         _, keys, roles, capitals, _, scores, _ = zip(*described, strict=True)
         words, search_roles = np.array(keys, np.uint64), np.array(roles, np.int32)
-        if _TYPE in keys:  # "diabetes, type 2"
-            search_roles[:-1][(words[1:] == _TYPE) & (words[:-1] == 0)] = names.WORD
+        for at in np.flatnonzero(words[:-1] == _TYPE).tolist() if _TYPE in keys else ():
+            if tokens[at - 1] == ",":  # "diabetes, type 2"
+                search_roles[at - 1] = names.WORD
+            if _TYPES.fullmatch(" ".join(tokens[at + 1 : at + 4])):  # "type 1 or 2 diabetes"
+                words[at + 3] = (keys[at + 3] + _TYPE) & KEY_MASK
         length, found = names.find_names(
             self.lexicon.keys, words, search_roles, np.array(capitals, np.uint64)
         )

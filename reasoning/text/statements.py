@@ -25,7 +25,7 @@ _OBLIQUE = re.compile(
     r"[wfMOT][^E]*[p\-][wcHC]*E|f.*E|[wM]hE|cE|El|[wcE]-?[LE]*L|L.*p.*[SsEPh]|[Ss]L"
 )
 _ATOM = re.compile("[ELaSsPd]")
-_TAIL = re.compile(r"(?<=[EL])[^ELd]*[^ELdt+nHCp:Q-].*")
+_TAIL = re.compile(r"(?<=[EL])(?:[^ELd]*[^ELdt+nHCp:Q-]|[ph-]*E).*")
 _UNDERSTOOD = frozenset("ELaSsPdHRCFY?+n!tQhp:-")
 
 
@@ -58,8 +58,8 @@ def read_statement(pieces: list[Piece], context: Context) -> Clause:
         return join("all", [who[0], read_statement(rest, context)]) if _says(rest) else who[0]
     if (split := _NEW_CLAUSE.search(roles, 1)) and _says(pieces[: split.start()]):
         halves = [pieces[: split.start()], pieces[split.end() :]]
-        loose = (
-            context.barring or "|" in roles[: split.start()] and "N" not in roles[: split.start()]
+        loose = context.barring or (
+            "|" in roles[: split.start()] and "N" not in roles[: split.start()]
         )
         return join("agree" if loose else "all", [read_statement(half, context) for half in halves])
     if roles.endswith(":N"):  # "Pregnant: no"
@@ -101,9 +101,7 @@ def _fold_asides(pieces: list[Piece], context: Context) -> list[Piece]:
             said in ("", "t", "a", "a|a")
             or said[0] == "G"
             or re.fullmatch("[Ss][|&/][Ss]|[HC][|&/][HC]", said)
-        ):
-            pieces[start:end] = inner
-        elif said[0] == "Z" and end >= len(roles.rstrip(".")):
+        ) or (said[0] == "Z" and end >= len(roles.rstrip("."))):
             pieces[start:end] = inner
         elif re.fullmatch(r"=?L(?:[|&,]+L)*", said) and start:
             pieces[start:end] = [
@@ -189,11 +187,7 @@ def _list(pieces: list[Piece], roles: str, context: Context) -> Clause:
         local = context._replace(timing="within", days=days[0]) if days else context
         if members:
             links += (link := roles[:start][len(roles[:start].rstrip(",|&/G")) :])
-            if (
-                "G" in link
-                and not carried
-                and any(c.operator == "unread" for c in members[-1].walk())
-            ):
+            if "G" in link and not carried and members[-1].operator != "term":
                 carried = [UNREAD._replace(name="as an example")]
         clause = _member(member, own, local)
         if carried and clause.operator != "unread":
@@ -243,7 +237,9 @@ def _connective(links: str, roles: str, context: Context) -> str:
     if "&" not in links and (context.barring or "|" in links) and not re.search(r"[SsPa],", roles):
         return "any" if context.barring or "G" not in links else "agree"
     if context.barring:  # "pregnancy and lactation" bars either; "diabetes and obesity" may not
-        return "any" if "," in links and not re.search("[SsPa]", roles) or "G" in links else "agree"
+        return (
+            "any" if ("," in links and not re.search("[SsPa]", roles)) or "G" in links else "agree"
+        )
     return (
         "all"
         if set(links) <= set(",&") and ("&" in links or re.search("[LSsPa]", roles))
@@ -281,13 +277,12 @@ def _member(pieces: list[Piece], roles: str, context: Context) -> Clause:
     if "?" in roles:  # "suspected" is met by a diagnosis, and by less
         clause = join("any", [clause, UNREAD._replace(name="suspected")])
     if words := [piece for piece in pieces if piece.role not in _UNDERSTOOD] or (stray and pieces):
-        narrowed = join("all", [clause, unread(words, context.text)])
         if len(words) == 1 and clause.operator == "term" and "wE" in roles:
             # A record may have the qualifier too, in the same words.
             phrase = context.text[words[0].start : clause.end]
             whole = clause._replace(name=phrase, key=name_key(phrase), start=words[0].start)
-            return join("any", [whole, narrowed])
-        return narrowed
+            return join("all", [clause, whole])
+        return join("all", [clause, unread(words, context.text)])
     return clause
 
 

@@ -22,8 +22,14 @@ MEASURES = {
 }
 _HBA1C, _TEMPERATURE = name_key("HbA1c"), name_key("temperature")
 
-_AMOUNT = r"(?:[kmuµμnp]|mc|micro|milli)?(?:g(?:m|rams?)?|mol(?:es?)?|eq|i?u|l)|cells?|k|units?|cc|beats|breaths"
-_PER = r"[dmuµμ]?l|mcl|microlit(?:er|re)|lit(?:er|re)|mm\^?[3³]|cu\.?\s?mm|cmm|m\^?[2²]|min(?:ute)?|kg|h|hpf|day|mol|1[.,]73\s?m\^?[2²]"
+_AMOUNT = (
+    r"(?:[kmuµμnp]|mc|micro|milli)?(?:g(?:m|rams?)?|mol(?:es?)?|eq|i?u|l)"
+    r"|cells?|k|units?|cc|beats|breaths"
+)
+_PER = (
+    r"[dmuµμ]?l|mcl|(?:micro)?lit(?:er|re)|mm\^?[3³]|cu\.?\s?mm|cmm"
+    r"|m\^?[2²]|min(?:ute)?|kg|h|hpf|day|mol|1[.,]73\s?m\^?[2²]"
+)
 UNIT = re.compile(
     rf"""\s*(
       (?:[x×*]\s*10\s*[\^*e]?\s*\(?[369³⁶⁹]\)?\s*)? (?:{_AMOUNT})? (?:\s*(?:/|per\ )\s*(?:{_PER}))+

@@ -191,8 +191,12 @@ def _drawing(result: "Funnel") -> Iterator[str]:
             -(-_BAR * n // max(result.patients, 1)) for n in (stage.certain, stage.remaining)
         )
         bar = "█" * certain + "░" * (left - certain)
-        yield f"{bar:{_BAR}} {stage.remaining:7,} {stage.number:3} {stage.kind[:3]}. {_one_line(stage.text)[:70]}"
-    yield f"{result.eligible:,} eligible, {result.possibly_eligible:,} possibly eligible, {result.ineligible:,} ineligible."
+        words = f"{stage.number:3} {stage.kind[:3]}. {_one_line(stage.text)[:70]}"
+        yield f"{bar:{_BAR}} {stage.remaining:7,} {words}"
+    yield (
+        f"{result.eligible:,} eligible, {result.possibly_eligible:,} possibly eligible, "
+        f"{result.ineligible:,} ineligible."
+    )
     if fact := result.next_fact:
         yield (
             f"Find out next: {fact.about}. It could confirm {fact.could_confirm:,} candidates "

@@ -20,7 +20,7 @@ SUGAR = {"title": "Diet in type 2 diabetes", "conditions": ["Diabetes Mellitus, 
 STUDIES = [
     study(1, criteria(["Type 2 diabetes"], ["Heart failure"]), **SUGAR, minimumAge="18 Years"),
     study(2, criteria(["Asthma", "No cough"], ["Must not have fever"]), "An inhaler", ["Asthma"]),
-    study(3, criteria(["Lives nearby"]), "A survey of parking", status="COMPLETED"),
+    study(3, criteria(["Owns a car"]), "A survey of parking", status="COMPLETED"),
     study(4, criteria(["Type 2 diabetes"]), **SUGAR, minimumAge="70 Years"),
 ]
 FINDINGS = {
@@ -65,10 +65,10 @@ def count(ws, pattern):
 def test_projection_by_hand(site):
     hits = site.match(trial=DIABETES, **BY_PROJECTION, xi=0.5)
     sibling = 1 - math.log(3) / math.log(len(TERMS))  # Lin of two leaves is their parent's IC
-    scores = {"fit": 0.5, "open": 0.5, "child": sibling / 2, "heart": 0, "wheezy": 0, "blank": None}
+    scores = {"fit": 0.5, "open": 0.5, "child": sibling / 2, "wheezy": 0, "heart": 0, "blank": None}
     assert [hit.id for hit in hits] == list(scores)
     assert [hit.score for hit in hits] == pytest.approx(list(scores.values()), abs=1e-5)
-    assert [hit.status[:4] for hit in hits] == ["elig", "poss", "inel", "inel", "poss", "poss"]
+    assert [hit.status[:4] for hit in hits] == ["elig", "poss", "inel", "poss", "inel", "poss"]
     assert site.match(patient="child", trial=DIABETES, **BY_PROJECTION, xi=0.9)[0].score == 0
 
 
@@ -208,7 +208,7 @@ def test_stored_matches_never_outlive_their_data(own, tmp_path):
 
 def test_a_correction_survives_a_reload(own, tmp_path):
     assert own.correct(VAGUE, 1, f"history of {code('asthma')}").reading == "history of DX:040"
-    changed = study(3, criteria(["Adults", "Lives nearby"]))
+    changed = study(3, criteria(["Adults", "Owns a car"]))
     own.load(registry(tmp_path / "trials.json", *STUDIES[:2], changed))
     again = medkin.open(own.path)
     assert again.match(patient="wheezy", trial=VAGUE, **BY_PROJECTION)[0].status == "eligible"

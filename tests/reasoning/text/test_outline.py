@@ -13,7 +13,7 @@ FORMS = {
     "  EXCLUSION CRITERIA:\r\n\r\n   -  Fever",
     "unmarked": "Inclusion:\nAsthma\nAge > 18\nExclusion:\nFever",
     "one line": "Inclusion Criteria: • Asthma • Age > 18 Exclusion Criteria: Fever",
-    "bold": "**Inclusion Criteria:**\n\na) Asthma\nb) Age > 18\n\n## Exclusion Criteria\n\n(1) Fever",
+    "bold": "**Inclusion Criteria:**\n\na) Asthma\nb) Age > 18\n## Exclusion Criteria\n(1) Fever",
     "plain words": "You may be eligible for this study if you:\n- Asthma\n- Age > 18\n\n"
     "You will not be eligible for this study if you:\n- Fever",
 }

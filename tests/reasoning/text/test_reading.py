@@ -85,7 +85,7 @@ def test_a_bare_number_outside_the_usual_unit_is_not_compared():
         ("ECOG 0, 1 or 2", "ECOG >= 0 and ECOG <= 2"),
         ("History of cancer other than skin cancer", "history of cancer except skin cancer"),
         ("Family history of asthma", "family history of asthma"),
-        ("Asthma requiring a ferry trip", "asthma and ‹requiring a ferry trip›"),
+        ("Asthma in our opinion", "Asthma and ‹our opinion›"),
     ],
 )
 def test_readings(scanner, text, reading):
