@@ -114,7 +114,7 @@ def fuzz(name, inputs, seed):
     with workspace() as ws:
         texts, parse = PARSERS[name](ws)
         seeds = [re.findall(r"\w+|\s+|.", text) for text in texts if text]
-        warm = len(seeds)  # the real inputs go first, with no clock, to compile the kernels
+        warm = min(len(seeds), 250)  # real inputs go first, with no clock, to compile the kernels
         for number in range(-warm, inputs):
             text = "".join(seeds[number]) if number < 0 else mutate(chance, seeds)
             if number == 0:

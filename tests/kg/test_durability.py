@@ -1,4 +1,4 @@
-"""Short runs of the benchmarks that kill a writer and fill its disk."""
+"""Short runs of the benchmarks that kill a writer, fill its disk and fuzz the parsers."""
 
 import shutil
 import subprocess
@@ -35,3 +35,7 @@ def test_a_workspace_that_is_made_again_is_seen_afresh(ws, tmp_path):
     shutil.rmtree(ws.path)
     medkin.open(ws.path).load(samples.obo(tmp_path / "bb.obo", "BB", samples.TREE))
     assert [vocabulary.name for vocabulary in ws.info().vocabularies] == ["BB"]
+
+
+def test_the_parsers_survive_mutated_input(data):
+    assert "crashed" not in run("fuzz_parsers.py", "--inputs", "200")
