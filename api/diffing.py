@@ -1,7 +1,7 @@
 """Comparing two releases, before either is loaded."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -82,10 +82,12 @@ def _load(draft: Draft, path: str, alone: bool) -> set[str]:
             path, "holds patients or trials. Only ontologies and mappings are compared."
         )
     names = {name for each in intakes for name in each.terminology.concepts["vocabulary"].unique()}
-    if alone:
-        draft.manifest.sources = [
-            s for s in draft.manifest.sources if not names & s.vocabularies.keys()
-        ]
+    for source in list(draft.manifest.sources) if alone else ():
+        if names & source.vocabularies.keys():
+            draft.manifest.sources.remove(source)
+            others = {name: role for name, role in source.vocabularies.items() if name not in names}
+            if others or {"patients", "trials"} & source.rows.keys():
+                draft.manifest.sources.append(replace(source, vocabularies=others))
     add_sources(draft, intakes, None, replace=True)
     return names
 

@@ -177,9 +177,11 @@ class Checker:
         rows = rows.join(full.collect(), on="id", how="left")
         same = pl.col("text").has_nulls() | pl.col("text").is_duplicated()
         groups = rows.group_by("name").agg(pl.col("id").filter(same).sort()).sort("name")
+        # A classification's title is read with those above it, so many repeat.
+        level: Level = "info" if self.stated.name in CLASSIFICATIONS else "error"
         for label, ids in groups.filter(pl.col("id").list.len() > 1).iter_rows():
             message = f"The label {label!r} is on {listed(ids)}."
-            yield self._found("error", "duplicate-label", ids, label, message)
+            yield self._found(level, "duplicate-label", ids, label, message)
 
     def _cross_references(self) -> Iterator[Finding]:
         links = bridge(self.generation).links.table.filter(~pl.col("reversed"))

@@ -66,7 +66,7 @@ def rename(revision: Revision, statement: Statement) -> Statement:
     revision.put(
         entry._replace(concept=entry.concept | {"label": new}, terms=terms, triples=triples)
     )
-    return replace(statement, old=old)
+    return replace(statement, old=old if old.strip() else None)
 
 
 def add_term(revision: Revision, statement: Statement) -> Statement:

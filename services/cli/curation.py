@@ -45,7 +45,7 @@ def edit(
 ) -> object:
     """Change an ontology, such as: medkin edit "move X from A to B"."""
     given: list[str | Path] = [
-        sys.stdin.read() if each == "-" else Path(each) if _is_file(each) else each
+        _standard_input() if each == "-" else Path(each) if _is_file(each) else each
         for each in changes
     ]
     if len(given) > 1 and any(isinstance(x, str) and len(x.split()) == 1 for x in given):
@@ -139,6 +139,10 @@ def diff(
             rows.append(each)
     lines = [cell_text(found.counts), "", text_of(rows), *found.lapsed, _impact(found.impact)]
     return Brief(found, "\n".join(lines))
+
+
+def _standard_input() -> str:
+    return sys.stdin.buffer.read().decode(errors="surrogateescape")  # the parser names a bad line
 
 
 def _is_file(text: str) -> bool:

@@ -118,3 +118,13 @@ def test_a_diff_ignores_the_names_of_blank_nodes(ws, tmp_path):
         ("lost", "triple", "ZOO:herbivore"),
     ]
     assert edges(found.impact) == {("lost", "inferred", "ZOO:cow", "ZOO:herbivore")}
+
+
+def test_two_releases_are_tried_on_patients_loaded_with_a_third(ws, tmp_path):
+    tree(tmp_path / "all")
+    write(tmp_path / "all/conditions.csv", "patient_id,system,code", "p1,T,5")
+    ws.load(tmp_path / "all")
+    old, new = (tree(tmp_path / str(parent), TREE | {5: [parent]}) for parent in (3, 7))
+    assert [(x.concept.id, x.joined) for x in ws.diff(old, new).impact.cohorts] == [
+        ("T:7", ["all/p1"])
+    ]
