@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,11 +11,11 @@ import numpy as np
 
 from medkin.kg.generation import Generation
 from medkin.kg.storage import Storage
-from medkin.numeric.report import Evaluation
+from medkin.numeric import report as reports
 from medkin.ontology.errors import FileError, InputError
 from medkin.ontology.files import replacing
 from medkin.reasoning.kernels import Floats, Ints
-from medkin.results import warn
+from medkin.results import Result, warn
 from medkin.saved_measures import is_learned, open_measure
 from medkin.selection import Limits
 
@@ -22,11 +23,14 @@ if TYPE_CHECKING:
     from medkin.numeric.learned import LearnedSimilarity
     from medkin.patient_datasets import Dataset
 
-__all__ = ["MAX_PATIENTS", "Evaluation", "evaluate"]
-
 MAX_PATIENTS = 10_000
 
 log = logging.getLogger("medkin")
+
+
+@dataclass
+class Evaluation(reports.Evaluation, Result):
+    """Both studies' tables."""
 
 
 def evaluate(
@@ -53,7 +57,6 @@ def evaluate(
     from medkin.numeric import learning_study
     from medkin.numeric.folds import splits, tested
     from medkin.numeric.measure_study import PAPER_MEASURES
-    from medkin.numeric.report import render
     from medkin.patient_datasets import dataset_of
 
     generation, target = ws.current(), Path(report).expanduser() if report else None
@@ -104,7 +107,7 @@ def evaluate(
         if queries < len(tested(parts)):
             result.warnings.append(f"The learning curves are for {queries:,} random patients.")
 
-    page = render(result, figures) if target or html else None
+    page = reports.render(result, figures) if target or html else None
     if target and page:
         with replacing(target) as staged:
             staged.write_text(page, "utf-8")
@@ -121,7 +124,6 @@ def _study_measures(
     from medkin.numeric import set_measures
     from medkin.numeric.folds import splits
     from medkin.numeric.measure_study import study_measures
-    from medkin.numeric.report import DRAWN, cohort_figures
 
     rows, names = np.flatnonzero(data.X.present.scorable), np.unique(data.y)
     if without := len(labels) - len(rows):
@@ -137,9 +139,9 @@ def _study_measures(
     if not drawn:
         return ""
     log.info("Drawing the report")
-    rows = np.sort(np.random.default_rng(0).permutation(rows)[:DRAWN])
+    rows = np.sort(np.random.default_rng(0).permutation(rows)[: reports.DRAWN])
     distances = set_measures.distances(data.X.present.take(rows), measures[0])
-    return cohort_figures(measures[0], distances, labels[rows], names.tolist())
+    return reports.cohort_figures(measures[0], distances, labels[rows], names.tolist())
 
 
 def _learner(

@@ -54,7 +54,7 @@ def pairs_to_score(
     """Pairs for an expert to score from 0 to 1, each with a hint. `sheet` is a new CSV for them.
 
     At first these are all pairs of some random `patients`. Once the measure `name` is learned,
-    they are the `count` pairs that would teach it most. `label` is a column to keep hidden.
+    they are the `count` pairs that it knows least about. `label` is a column to keep hidden.
     """
     from medkin.training import Training
 

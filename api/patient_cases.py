@@ -2,21 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from medkin import patient_columns as columns
-from medkin.kg.catalog import USABLE, catalog
+from medkin.kg.catalog import catalog
 from medkin.kg.findings import choose_vocabulary, exactly_placed, place_findings
 from medkin.kg.generation import Generation
 from medkin.kg.scales import fragment_scale
 from medkin.kg.vocabularies import Vocabulary, number_in
+from medkin.label_codes import defining_codes, named_after, suspects
 from medkin.numeric.cases import Cases, Objects
 from medkin.numeric.profiles import Profiles
-from medkin.ontology.errors import NotFoundError
 from medkin.patient_records import Charts
 from medkin.patient_sets import profiles_on
 from medkin.reasoning.hierarchy import build_hierarchy
@@ -24,7 +24,6 @@ from medkin.reasoning.kernels import Floats, Ints, Lists, group
 from medkin.selection import codes_under
 
 MAX_LABS = 200
-_NUMBER = re.compile(r"[-+]?[\d.,]+")
 _KINDS = ("number", "category", "text")
 _SETS = {"drug": "drugs", "procedure": "procedures", "allergy": "allergies"}
 
@@ -69,13 +68,19 @@ def plan(
 
     values = sorted(set(truth) - {""}) if truth is not None else []
     others = [each for each in exclude if not columns.column_named(each, every)]
-    layout.hidden = _defining(generation, charts, values, others)
+    alike = [] if truth is None else named_after(generation, charts, truth)
+    layout.hidden = sorted({*defining_codes(generation, charts, values, others), *alike})
     named = (*values, *filter(None, map(catalog(generation).label, layout.hidden)))
     if len(charts.notes) or "text" in layout.columns.values():
         layout.masked = sorted({each for each in named if len(each) > 3 and each[0].isalpha()})
     facts = _visible(generation, charts, layout)
     if removed := len(charts.facts) - len(facts):
         remarks.append(f"{removed:,} entries that define the label, or are excluded, are not used.")
+    if truth is not None and (telling := suspects(facts, truth)):
+        remarks.append(
+            f"Every patient of a label has one of these codes: {'; '.join(telling[:10])}. "
+            "If a code defines its label, --exclude it."
+        )
 
     present = facts.filter(kind="condition", assertion="present").unique(["number", "concept"])
     uses = Counter(dict(present["concept"].drop_nulls().value_counts().iter_rows()))
@@ -124,42 +129,6 @@ def cases_of(generation: Generation, charts: Charts, layout: Layout) -> tuple[Ca
         _fragments(generation, vocabulary, present, layout) if vocabulary and layout.uses else None,
     )
     return cases, np.bincount(unplaced.unique(["number", "token"])["number"], minlength=count)
-
-
-def numbers_are_codes(generation: Generation, labels: Iterable[str]) -> bool:
-    """Whether labels such as 250.01 are diagnoses: nearly all must be, or they are amounts."""
-    numbers = sorted({text for text in labels if _NUMBER.fullmatch(text)})
-    sample = numbers[:: len(numbers) // 200 + 1]
-    read = (catalog(generation).read(text, kind="condition") for text in sample if len(text) > 2)
-    return sum(reading.outcome in USABLE for reading in read) > 0.8 * len(sample)
-
-
-def _defining(
-    generation: Generation, charts: Charts, labels: list[str], excluded: list[str]
-) -> list[str]:
-    """The concepts that labels name, the excluded ones, and their counterparts elsewhere."""
-    names = catalog(generation)
-    concepts = set()
-    recorded = set(charts.facts["token"].unique())
-    for text in excluded:
-        try:
-            concepts.add(text if text in recorded else names.identify(text))
-        except NotFoundError as error:
-            raise NotFoundError(
-                f"Cannot exclude {text[:200]!r}: it is no column and no known concept.",
-                error.suggestions,
-            ) from None
-    spelt = dict(charts.facts.select("code", "token").unique().iter_rows())
-    if not numbers_are_codes(generation, labels):
-        labels = [text for text in labels if not _NUMBER.fullmatch(text)]
-    for text in labels:
-        reading = names.read(text, kind="condition")
-        concepts.update(filter(None, (reading.concept, spelt.get(text))))
-        concepts |= set(reading.options) if reading.outcome not in USABLE else set()
-    routes = (names.bridge.routes_into(c, v) for c in concepts for v in names.vocabularies.values())
-    # A broader counterpart is no definition: it would hide the label's siblings too.
-    mapped = {r.target for each in routes for r in each if r.relation in ("exact", "approximate")}
-    return sorted(concepts | mapped)
 
 
 def _visible(generation: Generation, charts: Charts, layout: Layout) -> pl.DataFrame:

@@ -9,6 +9,7 @@ import numpy as np
 from medkin import patient_columns as columns
 from medkin.kg.catalog import catalog
 from medkin.kg.generation import Generation
+from medkin.label_codes import numbers_are_codes
 from medkin.numeric import features as similarities
 from medkin.numeric import labs
 from medkin.numeric.cases import Cases, Objects
@@ -17,7 +18,7 @@ from medkin.numeric.folds import pairs_among
 from medkin.numeric.learned import LearnedSimilarity
 from medkin.ontology.errors import InputError
 from medkin.pair_sheets import Pair
-from medkin.patient_cases import Layout, cases_of, numbers_are_codes, plan
+from medkin.patient_cases import Layout, cases_of, plan
 from medkin.patient_datasets import DEFAULT_GROUP
 from medkin.patient_records import stored_charts
 from medkin.patient_sets import Patients

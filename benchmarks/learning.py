@@ -106,7 +106,7 @@ def pipeline(ws):
     print(f"`medkin learn`, from start to exit: {took:.1f} s\n")
 
     errors = []
-    for seed in range(2, 7):
+    for seed in range(2, 12):
         start = scored(ws.pairs_to_score(features=FEATURES, patients=8, seed=seed))
         ws.learn("next", start, cohort=FEW, features=FEATURES, replace=True)
         before = error("next")[0]
@@ -120,7 +120,7 @@ def pipeline(ws):
             replace=True,
         )
         errors.append([before, error("next")[0], error("any")[0]])
-    header = ["RMSE, mean of 5 draws: 28 pairs", "and 45 proposed", "and 45 of 10 random patients"]
+    header = ["RMSE, mean of 10 draws: 28 pairs", "and 45 proposed", "and 45 of 10 random patients"]
     table(header, [f"{each:.3f}" for each in np.array(errors, float).mean(axis=0)])
     return first
 

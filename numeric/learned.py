@@ -121,19 +121,31 @@ class LearnedSimilarity(BaseEstimator):  # type: ignore[misc]
     def informative(self, X: Cases, count: int, scored: Ints) -> Ints:
         """Pairs worth scoring next, other than `scored`.
 
-        They lie far from every scored pair and from each other, where the scores around disagree.
+        Candidates are cut into `count` bands by their present score, so that every range of
+        scores gains a pair. From each band comes the pair, of a few, whose mix of features the
+        scored pairs say least about: the one with the highest leverage. Taking the most remote
+        pairs of all was measured to teach less than taking random ones.
         """
         random = np.random.default_rng(self.random_state)
-        i, j = sample_pairs(len(X), max(20_000, 10 * count), random, besides=scored)
-        points, seeds = self.project(X, X, i, j), self.snowball_.points_[: len(self.scores_)]
-        found, squares = nearest_before(build_tree(seeds), points, np.full(len(i), len(seeds)), 5)
-        doubt = self.scores_[found].std(axis=1) + self.error_ + 1e-6
-        gap, chosen = np.sqrt(squares[:, 0], dtype=np.float64), []
-        for _ in range(min(count, len(i))):
-            chosen.append(best := int(np.argmax(doubt * gap)))
-            np.minimum(gap, np.linalg.norm(points - points[best], axis=1), out=gap)
-            gap[best] = -1
-        return np.column_stack((i, j))[chosen]
+        i, j = sample_pairs(len(X), max(5000, 10 * count), random, besides=scored)
+        if not len(i):
+            return np.empty((0, 2), np.int64)
+        vectors = self._filled(pair_vectors(self.features_, X, X, i, j))
+        order = np.argsort(self.contributions(vectors).sum(axis=1))
+        centre = vectors.mean(axis=0)
+        seen = self._filled(pair_vectors(self.features_, X, X, *scored.T)) - centre
+        doubt = np.linalg.inv(seen.T @ seen + 1e-3 * np.eye(len(centre)))
+        chosen = []
+        for band in np.array_split(order, min(count, len(order))):
+            few = random.permutation(band)[:5]
+            offsets = vectors[few] - centre
+            pulls = offsets @ doubt
+            leverage = np.sum(pulls * offsets, axis=1)
+            best = leverage.argmax()
+            doubt -= np.outer(pulls[best], pulls[best]) / (1 + leverage[best])
+            chosen.append(few[best])
+        proposed: Ints = np.column_stack((i, j))[random.permutation(chosen)]
+        return proposed
 
     def _filled(self, vectors: Floats) -> Floats:
         """An unknown feature stands at its mean, so it counts neither for nor against a pair."""

@@ -64,6 +64,15 @@ def test_codes_and_words_that_define_the_label_are_no_features(ws, tmp_path, spe
     )
 
 
+def test_a_diagnosis_named_after_the_label_is_no_feature(demo_ws):
+    data = demo_ws.dataset("diagnosis")
+    assert any("ICD10CM:C50 for breast cancer" in each for each in data.warnings)
+    assert not any(
+        re.search("G20|E11", code) for codes in data.X.codes("other codes") for code in codes
+    )
+    assert data.X.present.scorable.mean() > 0.9
+
+
 def test_bare_codes_are_labels_and_amounts_are_not(ws, tmp_path):
     codes = ["250.01", "401.9", "428.0"]
     people = [f"p{at},{codes[at % 2]},{(250, 1, 2, 3)[at % 4]}" for at in range(8)]

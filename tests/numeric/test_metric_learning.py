@@ -126,14 +126,13 @@ def test_scored_pairs_keep_their_scores(planted):
     np.testing.assert_allclose(model.similarity(cases[:30], cases[:30])[upper], truth[upper])
 
 
-def test_proposed_pairs_are_new_and_far_from_the_scored(planted):
-    cases, _, model = planted
+def test_proposed_pairs_are_new_and_cover_every_range_of_scores(planted):
+    cases, truth, model = planted
     chosen = model.informative(cases, 20, model.pairs_)
     assert len(np.unique(chosen, axis=0)) == 20 and (chosen.max(axis=1) >= 30).all()
-    seeds = model.snowball_.points_[:435]
-    usual = sample_pairs(160, 500, np.random.default_rng(1))
-    gaps = [cdist(model.project(cases, cases, *p), seeds).min(1).mean() for p in (chosen.T, usual)]
-    assert gaps[0] > 2 * gaps[1]
+    bands = np.quantile(truth[np.triu_indices(160, 1)], (np.arange(20) + 0.5) / 20)
+    np.testing.assert_allclose(np.sort(truth[tuple(chosen.T)]), bands, atol=0.08)
+    assert not len(model.informative(cases[:30], 5, model.pairs_))
 
 
 def test_learning_from_an_outcome(planted):
