@@ -34,7 +34,7 @@ def cases(ws):
     finding = snomed.hierarchy.below(np.array([snomed.node(f"SCTID:{synthetic.FINDING}")]))
     branches = np.flatnonzero(finding & (sizes > 200) & (sizes < 400) & (parents.sizes() == 1))
     branch, target = (snomed.id_of(node) for node in branches[[0, -1]])
-    a, b = (snomed.id_of(node) for node in np.flatnonzero(sizes == 1)[:2])
+    a, b = (snomed.id_of(node) for node in np.flatnonzero(finding & (sizes == 1))[:2])
     return (a, branch), {
         "Add a synonym": (f"create synonym 'New' for {a}", f"{a} skos:altLabel 'New'"),
         "Rename": (f"rename {a} to 'New'", f"{a} rdfs:label 'New'"),
