@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from medkin.ontology.errors import InputError, one_of
+from medkin.reasoning import InputError, one_of
 from medkin.reasoning.kernels import Floats, Ints
 
 METHODS = ("ward", "k-means")

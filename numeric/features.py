@@ -9,7 +9,7 @@ import numpy as np
 from medkin.numeric import labs, phrases, set_measures
 from medkin.numeric.cases import Cases
 from medkin.numeric.profiles import Profiles
-from medkin.ontology.errors import InputError, one_of
+from medkin.reasoning import InputError, one_of
 from medkin.reasoning.kernels import Floats, Ints, Mask, kernel
 
 # The features that compare sets of concepts, and the measure that each takes by default.

@@ -13,7 +13,7 @@ from medkin.numeric.features import Feature, fit_features, infer_features, pair_
 from medkin.numeric.folds import pairs_among, sample_pairs
 from medkin.numeric.snowball import Snowball
 from medkin.numeric.trace_ratio import TraceRatio, varying_directions
-from medkin.ontology.errors import InputError
+from medkin.reasoning import InputError
 from medkin.reasoning.kernels import Floats, Ints
 
 MIN_PAIRS = 15  # all the pairs of six patients
@@ -105,7 +105,8 @@ class LearnedSimilarity(BaseEstimator):  # type: ignore[misc]
         for at in range(0, len(own), step):
             square[at : at + step, at:] = self.similarity(own[at : at + step], own[at:])
         square = np.triu(square, 1)
-        return square + square.T + np.eye(len(own), dtype=np.float32)
+        whole: Floats = square + square.T + np.eye(len(own), dtype=np.float32)
+        return whole
 
     def contributions(self, vectors: Floats) -> Floats:
         """How far each feature moves each pair's score from that of an average pair.

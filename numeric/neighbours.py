@@ -6,7 +6,7 @@ import numpy as np
 
 from medkin.numeric.profiles import Compact, Profiles
 from medkin.numeric.set_measures import BEST_MATCH, concept_scores, normalise, shared_with, totals
-from medkin.ontology.errors import InputError
+from medkin.reasoning import InputError
 from medkin.reasoning.kernels import THREADS, Floats, Ints, Mask, in_blocks, kernel
 
 DECIMALS = 12  # scores that differ only by the order of a sum are ties

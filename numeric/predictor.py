@@ -13,7 +13,7 @@ from medkin.numeric.cases import Cases, Objects
 from medkin.numeric.encoding import RecordEncoder
 from medkin.numeric.evidence import VIEWS, Encoded, Evidence, encode
 from medkin.numeric.folds import splits
-from medkin.ontology.errors import InputError
+from medkin.reasoning import InputError
 from medkin.reasoning.kernels import Floats, Ints, Mask
 
 FOLDS = 5

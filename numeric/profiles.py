@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from medkin.ontology.errors import one_of
+from medkin.reasoning import one_of
 from medkin.reasoning.hierarchy import Hierarchy
 from medkin.reasoning.kernels import Floats, Ints, Lists, Mask, in_blocks, kernel
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from medkin.numeric import lanes
 from medkin.numeric.profiles import Compact, Profiles
-from medkin.ontology.errors import InputError, one_of
+from medkin.reasoning import InputError, one_of
 from medkin.reasoning.kernels import Floats, Ints, Lists, in_blocks, kernel
 
 BEST_MATCH = ("bma-lin", "bma-wu-palmer", "bma-resnik")

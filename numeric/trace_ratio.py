@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from medkin.ontology.errors import InputError
+from medkin.reasoning import InputError
 from medkin.reasoning.kernels import Floats, Ints
 
 
