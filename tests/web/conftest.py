@@ -17,9 +17,7 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 def browser():
     if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("no chromium on PATH")
-    expect.set_options(
-        timeout=int(os.environ.get("WT", 120_000))
-    )  # a first answer may wait for its kernels to compile
+    expect.set_options(timeout=120_000)  # a first answer may wait for its kernels to compile
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=[*QUIET, "--disable-gpu"])
 
@@ -43,7 +41,7 @@ def page(browser, site):
     """A signed-in page. `page.visit(link)` opens a view, and `page.refusals` counts expected 4xx."""
     faults, requests = [], []
     with browser.new_context(viewport={"width": 1366, "height": 768}) as context:
-        context.set_default_timeout(int(os.environ.get("WT", 120_000)))
+        context.set_default_timeout(120_000)
         context.on("request", lambda request: requests.append(request.url))
         page = context.new_page()
         page.on("console", lambda m: m.type in ("error", "warning") and faults.append(m.text))
