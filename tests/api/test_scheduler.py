@@ -194,7 +194,7 @@ def test_losing_every_worker_keeps_the_last_result(ward, cluster, tmp_path, monk
     monkeypatch.setattr(log, "isEnabledFor", lambda _: True)
     with pytest.raises(medkin.RemoteError, match="no workers"):
         ward.neighbours(tmp_path / "a.parquet", scheduler=cluster.address)
-    assert os.listdir(tmp_path) == ["a.parquet"]
+    assert list(tmp_path.iterdir()) == [tmp_path / "a.parquet"]
     assert pl.read_parquet(tmp_path / "a.parquet").height == 61
 
 

@@ -15,12 +15,13 @@ from medkin.queries import library
 NAMES = {2: "diabetes", 4: "insulin resistance", 5: "gout", 7: "asthma"}
 CONCEPTS = [{"concept": f"AA:{n}"} for n in TREE]
 PAIRS = [{"a": f"AA:{a}", "b": f"AA:{b}"} for a, b in [(2, 7), (5, 6), (4, 6), (6, 6), (1, 7)]]
+PATIENTS = [{"patient": id} for id in "acd"]
 CASES = {
     **dict.fromkeys(["ancestors", "descendants", "siblings", "mappings", "ic"], CONCEPTS),
     **dict.fromkeys(["cohort", "cohort-by-subtype", "comorbidities"], CONCEPTS),
     **dict.fromkeys(["lcs", "wu-palmer", "cohort-both"], PAIRS),
-    **dict.fromkeys(["patient-record", "abnormal-results"], [{"patient": id} for id in "acd"]),
-    **dict.fromkeys(["vocabularies", "matches"], [{}]),
+    **dict.fromkeys(["patient-record", "abnormal-results"], PATIENTS),
+    **dict.fromkeys(["vocabularies", "matches"], ({},)),
     "find-concept": [{"text": text} for text in ('<html> "fünf" \\', "gout", "none")],
     "by-attribute": [{"attribute": "AA:7", "value": f"AA:{n}"} for n in (3, 6, 7)],
     "cohort-by-age": [{"concept": "AA:2", "under": years} for years in (30, 65, 150)],
