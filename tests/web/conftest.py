@@ -38,7 +38,7 @@ def site(browser, ward):
 
 @pytest.fixture
 def page(browser, site):
-    """A signed-in page. `page.visit(link)` opens a view, and `page.refusals` counts expected 4xx."""
+    """A signed-in page. `page.visit(link)` opens a view; `page.refusals` counts expected 4xx."""
     faults, requests = [], []
     with browser.new_context(viewport={"width": 1366, "height": 768}) as context:
         context.set_default_timeout(120_000)
