@@ -40,6 +40,7 @@ class Terms:
         used = loaded.clauses.filter(pl.col("operator").is_in(["term", *COMPARISONS]))["key"]
         self.keys = np.unique(pl.concat([used.unique(), loaded.topics["key"]]).to_numpy())
         self._named: dict[int, list[str]] = {}
+        self._located: dict[str, tuple[Vocabulary, int] | None] = {}
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -82,11 +83,13 @@ class Terms:
             before = own.get(code or "", ())
             for sense in (sense for key in keys for sense in named[key]):
                 other = self.vocabularies[sense.vocabulary]
+                if sense.narrower or other is home:
+                    continue
                 # A code's label must be the other's label too: synonyms are often loose.
                 loose = (
                     home and name_key(other.labels[other.number(sense.concept) or 0]) not in keys
                 )
-                if not sense.narrower and other is not home and not loose:
+                if not loose:
                     own.setdefault(sense.concept, (*before, Step("same name", sense.concept)))
             found.append(own)
         return found
@@ -129,13 +132,19 @@ class Terms:
         found = defaultdict(list)
         for owner, listed in enumerate(concepts):
             for concept in listed:
-                if (home := home_of(self.vocabularies, concept)) and (
-                    node := home.node(concept)
-                ) >= 0:
-                    found[home].append((owner, node))
+                if place := self.locate(concept):
+                    found[place[0]].append((owner, place[1]))
         for vocabulary, pairs in found.items():
             owners, nodes = np.array(pairs, np.int32).T
             yield vocabulary, owners, nodes
+
+    def locate(self, concept: str) -> tuple[Vocabulary, int] | None:
+        """An active concept's vocabulary and node."""
+        if concept not in self._located:
+            home = home_of(self.vocabularies, concept)
+            node = home.node(concept) if home else -1
+            self._located[concept] = (home, node) if home and node >= 0 else None
+        return self._located[concept]
 
     def concepts_of(self, key: int) -> list[str]:
         if not self._named:

@@ -70,25 +70,22 @@ def term_weights(
 def _similar(
     generation: Generation, panel: Panel, vocabulary: Vocabulary, at_node: Lists, xi: float
 ) -> Iterator[tuple[Ints, Ints, Floats]]:
-    crossing, columns = bridge(generation), np.flatnonzero(at_node.sizes())
-    pairs = [
-        (at, node)
-        for at, (meaning, starts) in enumerate(zip(panel.meanings, panel.starts, strict=True))
-        for node in (
-            crossing.place(meaning.code, vocabulary).nodes
-            if meaning.code
-            and any(each.node(meaning.code) >= 0 for each in crossing.vocabularies.values())
-            else [vocabulary.node(concept) for concept in starts]
-        )
-        if node >= 0
-    ]
+    locate, columns = terms(generation).locate, np.flatnonzero(at_node.sizes())
+    mapped = "links" in generation.manifest.parts
+    pairs: list[tuple[int, int]] = []
+    for at, ((_, code, _), starts) in enumerate(zip(panel.meanings, panel.starts, strict=True)):
+        # A code is compared where it or its mappings stand. A name stands wherever it is known.
+        own = [code] if code and locate(code) else starts
+        found = [place[1] for place in map(locate, own) if place and place[0] is vocabulary]
+        stand_ins = bridge(generation).place(code, vocabulary).nodes if code and mapped else ()
+        pairs += [(at, node) for node in stand_ins or found]
     owners, nodes = np.array(pairs, np.int32).reshape(-1, 2).T
     block = _CELLS // (1 + len(columns)) + 1
     for first in range(0, len(nodes) if len(columns) else 0, block):
         scores = vocabulary.scorer("lin").matrix(nodes[first : first + block], columns)
         row, column = np.nonzero((scores >= xi) & (scores > 0))
-        found = at_node.take(columns[column])
-        yield owners[first + row][found.owners()], found.items, scores[row, column][found.owners()]
+        near = at_node.take(columns[column])
+        yield owners[first + row][near.owners()], near.items, scores[row, column][near.owners()]
 
 
 def _attribute_values(

@@ -124,7 +124,7 @@ def term_truth(
         elif _in_time(charts, fact, timing, days) or (
             charts.aspect[fact] and charts.status[fact] != _RESOLVED
         ):
-            if shown < 0 or began < charts.began[shown]:
+            if shown < 0 or np.isnan(charts.began[shown]) or began < charts.began[shown]:
                 shown = fact
         elif timing == _WITHIN and np.isnan(began):
             doubt = fact

@@ -12,11 +12,16 @@ from hashlib import blake2b
 from importlib.resources import files
 from typing import Any
 
+from medkin.ontology.identifiers import SYSTEMS
+
 KEY_MASK = (1 << 64) - 1
-CURIE = re.compile(r"(?:[A-Z][A-Z0-9]{1,11}:[A-Z]?\d\w{2,}(?:[.-]\w+)?|NEO:\w+)")
+# Under an unknown prefix, only what cannot be a result such as "PLT:150".
+CURIE = re.compile(
+    rf"(?:(?:{'|'.join(SYSTEMS)}):\w+|[A-Z][A-Z0-9]{{1,11}}:(?:0\d\d|[A-Z]\d)\w*)(?:[.-]\w+)?"
+)
 TOKEN = re.compile(
     rf"""(
-      (?=[A-Z]{{2}}){CURIE.pattern}
+      (?=[A-Z][A-Z0-9]{{1,11}}:\w){CURIE.pattern}
     | (?:left|right)[- ]to[- ](?:left|right)      # the one case where order is the meaning
     | [^\W\d_][^\W_]*(?:['’][st]\b)?
     | \d{{1,3}}(?:,\d{{3}})+(?:\.\d+)?(?!\d) | \d+(?:[.·]\d+|,\d\d?(?![\d,]))? | (?<![\w.])\.\d+

@@ -82,6 +82,8 @@ def test_a_bare_number_outside_the_usual_unit_is_not_compared():
         ("No heart attack in the past 6 months", "not heart attack within 183 days"),
         ("At least 4 weeks since prior warfarin", "not warfarin within 28 days"),
         ("AST and ALT ≤ 2.5 x ULN", "AST <= 2.5 x ULN and ALT <= 2.5 x ULN"),
+        ("No ICD10CM:K85 within 2 weeks", "not ICD10CM:K85 within 14 days"),
+        ("PLT:100-400", "platelet count >= 100 and platelet count <= 400"),
         ("ECOG 0, 1 or 2", "ECOG >= 0 and ECOG <= 2"),
         ("History of cancer other than skin cancer", "history of cancer except skin cancer"),
         ("Family history of asthma", "family history of asthma"),
