@@ -67,8 +67,9 @@ class Doorkeeper:
         """The holder of a link's token, and the cookie that stands for it from then on."""
         if not (caller := _holder(self._tokens, token.encode())):
             raise _challenge(headers)
+        # Lax, so that a link in an email opens the page. `check_source` refuses all else.
         cookie = b"%s=%s" % (_cookie_name(headers), _cookie_of(token.encode()))
-        return caller, f"{cookie.decode()}; Path=/; HttpOnly; SameSite=Strict{'; Secure' * secure}"
+        return caller, f"{cookie.decode()}; Path=/; HttpOnly; SameSite=Lax{'; Secure' * secure}"
 
     def _by_password(self, credentials: bytes) -> Caller | None:
         try:

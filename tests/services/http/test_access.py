@@ -85,7 +85,7 @@ def test_the_link_becomes_a_cookie_that_no_other_site_can_use(served, token, wri
         response = browser.get("/", params={"token": token})
         assert (response.status_code, response.headers["location"]) == (303, "/")
         cookie = response.headers["set-cookie"]
-        assert {"HttpOnly", "SameSite=Strict"} <= set(cookie.split("; "))
+        assert {"HttpOnly", "SameSite=Lax"} <= set(cookie.split("; "))
         assert token not in cookie
         own = {"Origin": served.url, "Sec-Fetch-Site": "same-origin"}
         assert browser.get("/api/session", headers=own).json()["writes"] is writes
