@@ -264,6 +264,35 @@ def test_an_edit_is_previewed_committed_and_undone(page, ward):
     assert [each.id for each in ward.show("W:6").parents] == ["W:2"]
 
 
+def test_every_action_of_the_builder_makes_a_statement_that_applies(page):
+    actions = {
+        "Add a synonym": ("W:101", "Bell's \\ sign"),
+        "Remove a synonym": ("W:3", "Shakes"),
+        "Rename": ("Leaf 002", "Second leaf"),
+        "Add a definition": ("W:103", "A leaf."),
+        "Change the definition": ("W:3", "A shake."),
+        "Move": ("W:104", "W:12", "W:7"),
+        "Add a parent": ("W:105", "W:7"),
+        "Remove a parent": ("W:105", "W:12"),
+        "Create a child": ("W:106", "W:900", "New leaf"),
+        "Add a relationship": ("W:107", "part_of", "W:7"),
+        "Add a mapping": ("W:108", "OLD:2"),
+        "Obsolete": ("W:109", "W:110"),
+        "Merge": ("W:111", "W:112"),
+    }
+    page.visit("edit")
+    expect(page.locator("[name=action] option")).to_have_text(list(actions))
+    for action, values in actions.items():
+        page.get_by_label("Action").select_option(action)
+        for box, value in zip(page.locator("form input").all(), values, strict=True):
+            box.fill(value)
+            box.blur()
+        press(page, "Add")
+    press(page, "Preview")
+    expect(page.locator(".notice").first).to_contain_text("✓")
+    expect(panel(page, "Checks").locator("pre")).to_have_text(re.compile(r"^(.+\n){13}.+$"))
+
+
 def test_an_edit_with_an_error_or_a_stale_preview_is_not_committed(page, ward):
     page.visit(f"edit?changes={quote('create mapping W:2 skos:exactMatch UMLS:1')}")
     expect(panel(page, "Checks")).to_contain_text(re.compile("cannot be committed.*malformed"))
