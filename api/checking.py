@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from medkin.kg.catalog import catalog
-from medkin.kg.checks import CLASSIFICATIONS, MONO_SETTING, Checker, Finding, added
+from medkin.kg.checks import CLASSIFICATIONS, MONO_SETTING, Checker, added
+from medkin.kg.checks import Finding as Finding
 from medkin.kg.edit_layer import lapses
 from medkin.kg.generation import Generation
 from medkin.kg.storage import Storage

@@ -7,6 +7,7 @@ import polars as pl
 
 from medkin.impact import Impact, impact_between
 from medkin.kg.bridge import Bridge, links_folder
+from medkin.kg.consequences import difference
 from medkin.kg.edit_layer import lapses
 from medkin.kg.generation import Draft, Generation
 from medkin.kg.journal import KEPT
@@ -104,7 +105,7 @@ def _changes(before: Generation, after: Generation, edited: bool) -> pl.DataFram
     )
     parts = ["links-edited", "links"] if edited else ["links"]
     links = (Bridge({}, links_folder(state, *parts)).links.table for state in (before, after))
-    found = [differences.difference(*map(differences.mapping_facts, links))]
+    found = [difference(*map(differences.mapping_facts, links))]
     found += [
         differences.between(old.get(name), new.get(name))
         for name in old | new

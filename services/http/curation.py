@@ -20,9 +20,15 @@ class Options(BaseModel):
 
     author: str | None = None
     reason: str | None = None
-    base: int | None = Field(None, description="The generation last seen. A stale one gives 409.")
-    dry_run: bool = Field(False, description="Change nothing, and give the checks and the impact.")
-    k: int = Field(10, ge=1, le=MAX_RESULTS // 10, description="Rows of each kind of impact.")
+    base: int | None = Field(
+        default=None, description="The generation last seen. A stale one gives 409."
+    )
+    dry_run: bool = Field(
+        default=False, description="Change nothing, and give the checks and the impact."
+    )
+    k: int = Field(
+        default=10, ge=1, le=MAX_RESULTS // 10, description="Rows of each kind of impact."
+    )
 
 
 class Edit(Options):
@@ -34,7 +40,7 @@ class Update(Options):
 
 
 class Undo(Options):
-    change: int | None = Field(None, description="By default, the last one in force.")
+    change: int | None = Field(default=None, description="By default, the last one in force.")
 
 
 @router.post("/edit", response_model=Edited)

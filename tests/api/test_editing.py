@@ -21,6 +21,14 @@ def t(ws, tmp_path):
     return ws
 
 
+@pytest.fixture(scope="module")
+def unchanged(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unchanged")
+    ws = medkin.open(folder / "workspace")
+    ws.load(tree(folder))
+    return ws
+
+
 def terms(ws, id):
     return {each.text for each in ws.show(id).terms}
 
@@ -116,10 +124,10 @@ def test_obsolete_and_merge(t, tmp_path):
         ("create edge T:5 owl:disjointWith T:6", InputError, "belong in the source"),
     ],
 )
-def test_a_refused_set_changes_nothing(t, statement, error, message):
+def test_a_refused_set_changes_nothing(unchanged, statement, error, message):
     with pytest.raises(error, match=message):
-        t.edit(["create synonym 'one' for T:1", statement])
-    assert (t.info().generation, t.history()) == (1, [])
+        unchanged.edit(["create synonym 'one' for T:1", statement])
+    assert (unchanged.info().generation, unchanged.history()) == (1, [])
 
 
 def test_a_parent_and_its_child_can_swap(t):

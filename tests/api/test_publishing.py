@@ -123,17 +123,15 @@ def test_the_neuro_ontology(ws, data, tmp_path):
     assert (len(old - new), len(new - old)) == (2, 1)
 
 
-@pytest.mark.parametrize("suffix", ["owl", "obo"])
-def test_logical_definitions_classify_as_before(ws, data, tmp_path, suffix):
+def test_logical_definitions_classify_as_before(ws, data, tmp_path):
+    def edges(path):
+        ws.classify(path, taxonomy := tmp_path / "taxonomy.ofn")
+        return {line for line in taxonomy.read_text().splitlines() if line.startswith("Sub")}
+
     ws.load(source := data / "ontologies/uberon-extract.obo")
-    ws.export_ontology(out := tmp_path / f"out.{suffix}")
-    if suffix == "obo":
-        fastobo.load(str(out))
-    taxonomies = [
-        ws.classify(path, tmp_path / "t.ofn") and set((tmp_path / "t.ofn").read_text().splitlines())
-        for path in (source, out)
-    ]
-    assert {x for x in taxonomies[0] ^ taxonomies[1] if x.startswith("Sub")} == set()
+    owl, obo = (ws.export_ontology(tmp_path / f"out.{suffix}").path for suffix in ("owl", "obo"))
+    assert len(read_by_fastobo(obo)) == len(vocabularies(ws.current())["UBERON"])
+    assert edges(source) == edges(owl) == edges(obo)
 
 
 def test_snomed(ws, tmp_path):

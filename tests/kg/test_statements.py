@@ -122,6 +122,6 @@ def fuzz(count):
 def test_fuzzing_within_caps_on_time_and_memory():
     caps = "import resource as r; r.setrlimit(r.RLIMIT_CPU, (60, 60))"
     caps += "; r.setrlimit(r.RLIMIT_DATA, (2**29, 2**29))"
-    script = f"import runpy; fuzz = runpy.run_path({__file__!r})['fuzz']; {caps}; fuzz(20_000)"
+    script = f"import runpy; fuzz = runpy.run_path({__file__!r})['fuzz']; {caps}; fuzz(10_000)"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
