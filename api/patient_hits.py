@@ -72,7 +72,14 @@ def finding_matches(
     numbers = on.scorer.hierarchy.concept[nodes]
     real = (nodes >= 0) & (numbers >= 0)
     if on.fragment_names is None:
-        rows = on.vocabulary.concepts[numbers[real], ["id", "label"]].rows()
+        ids, labels = on.vocabulary.ids, on.vocabulary.labels
+        rows = list(
+            zip(
+                ids.gather(numbers[real]).to_list(),
+                labels.gather(numbers[real]).to_list(),
+                strict=True,
+            )
+        )
     else:
         rows = [(on.fragment_names[number], None) for number in numbers[real]]
     named = {node: Finding(*row) for node, row in zip(nodes[real].tolist(), rows, strict=True)}
@@ -87,7 +94,8 @@ def finding_matches(
 
 def stand_ins(generation: Generation, on: Scale, side: str, codes: Sequence[str]) -> list[StandIn]:
     crossing, vocabulary = catalog(generation).bridge, on.vocabulary
-    placed = {code: crossing.place(code, vocabulary) for code in codes}
+    foreign = [code for code in codes if not code.startswith(f"{vocabulary.name}:")]
+    placed = {code: crossing.place(code, vocabulary) for code in foreign}
     return [
         StandIn(side, code, each.relation, [vocabulary.id_of(node) or "" for node in each.nodes])
         for code, each in placed.items()

@@ -49,8 +49,8 @@ class Subject:
 
     @classmethod
     def stored(cls, generation: Generation, patient: PatientRef) -> "Subject":
-        concepts = _concepts(generation, patient.cohort)
-        return cls(patient, [concepts[at] for at in patient.cohort.findings().of(patient.number)])
+        concepts, findings = _recorded(generation, patient.cohort)
+        return cls(patient, [concepts[at] for at in findings.of(patient.number).tolist()])
 
     @classmethod
     def of(cls, generation: Generation, given: str | Sequence[str]) -> "Subject":
@@ -232,8 +232,8 @@ def _search_vocabulary(
 
 
 @per_generation
-def _concepts(_: Generation, cohort: Cohort) -> list[str | None]:
-    return usable_concepts(cohort.codes)
+def _recorded(_: Generation, cohort: Cohort) -> tuple[list[str | None], Lists]:
+    return usable_concepts(cohort.codes), cohort.findings()
 
 
 @per_generation

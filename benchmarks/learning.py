@@ -107,11 +107,11 @@ def pipeline(ws):
 
     errors = []
     for seed in range(2, 12):
-        start = scored(ws.pairs_to_score(features=FEATURES, patients=8, seed=seed))
+        start = scored(ws.pairs_to_score(cohort=FEW, features=FEATURES, patients=8, seed=seed))
         ws.learn("next", start, cohort=FEW, features=FEATURES, replace=True)
         before = error("next")[0]
         ws.learn("next", scored(ws.pairs_to_score("next", count=45)))
-        more = scored(ws.pairs_to_score(features=FEATURES, patients=10, seed=10 + seed))
+        more = scored(ws.pairs_to_score(cohort=FEW, features=FEATURES, patients=10, seed=10 + seed))
         ws.learn(
             "any",
             {row[:2]: row for row in start + more}.values(),
