@@ -92,7 +92,7 @@ def both_ways(forward: pl.DataFrame) -> pl.DataFrame:
         part=pl.lit(None, pl.Int32),
     )
     # Where a loose map was made for this direction too, the other one's many sources add nothing.
-    loose, towards = pl.col("relation") == "approximate", ["subject", _TARGET]
+    loose, towards = pl.col("relation") == "approximate", [pl.col("subject"), _TARGET]
     spoken_for = forward.filter(pl.col("relation").is_in(["approximate", "combination"]))
     spare = backward.filter(loose).join(spoken_for, on=towards, how="anti")
     backward = pl.concat([backward.filter(~loose), spare])
