@@ -1,7 +1,6 @@
 """Rankings of trials against relevance judgements in TREC's qrels format."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,15 +12,14 @@ from medkin.kg.generation import Generation
 from medkin.kg.storage import Storage
 from medkin.kg.trials import trials
 from medkin.matching import panels_of
-from medkin.ontology.errors import FileError, InputError
+from medkin.ontology.errors import InputError
+from medkin.qrels import Judgements, read_qrels
 from medkin.reasoning.kernels import Floats, Ints
 from medkin.results import Rows, check_count
 from medkin.selection import Limits
 
 if TYPE_CHECKING:
     from medkin.kg.panels import Panel
-
-Judgements = dict[str, dict[str, int]]
 
 
 @dataclass(frozen=True)
@@ -133,33 +131,6 @@ def quality(
         float(np.mean([retrieval.ndcg(grades, k) for grades in ranked])),
         float(right / pairs) if pairs else None,
     )
-
-
-def read_qrels(qrels: str | Path) -> Judgements:
-    """Lines of topic, an optional unused column, trial and grade, under an optional header."""
-    from medkin.ontology.files import unpack
-
-    text = qrels
-    if isinstance(text, Path):
-        with unpack(text.expanduser()) as files:
-            text = "\n".join(file.text() for file in files)
-    name = qrels if isinstance(qrels, Path) else "The qrels"
-    judgements: Judgements = {}
-    for line, row in enumerate(text.splitlines(), 1):
-        cells = re.findall(r"[^\s,;|\"]+", row)
-        if not cells or cells[0].startswith("#"):
-            continue
-        if len(cells) in (3, 4) and re.fullmatch(r"-?\d{1,3}(\.0+)?", cells[-1]):
-            grade = max(0, int(float(cells[-1])))
-            if judgements.setdefault(cells[0], {}).setdefault(cells[-2].upper(), grade) != grade:
-                raise FileError(
-                    name, "gives a second grade to this topic and trial. Keep one.", line
-                )
-        elif judgements or line > 5:
-            raise FileError(name, "needs a topic, 0, a trial and a whole-number grade.", line)
-    if not judgements:
-        raise FileError(name, "has no line of a topic, 0, a trial and a whole-number grade.")
-    return judgements
 
 
 def _read_notes(path: Path, scratch: Path) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
@@ -118,7 +119,6 @@ def correct(
     as long as the criterion keeps its text.
     """
     from medkin.kg.corrections import record_correction
-    from medkin.reasoning.text.words import CURIE, TOKEN
 
     if wording is not None and not (0 < len(wording := " ".join(wording.split())) <= MAX_WORDING):
         raise InputError(f"A criterion's wording takes from 1 to {MAX_WORDING:,} characters.")
@@ -129,11 +129,21 @@ def correct(
         criteria, _ = loaded.of(place)
         if not 1 <= number <= criteria.height:
             raise NotFoundError(f"{id} has criteria 1 to {criteria.height}, and no {number}.")
-        for code in filter(CURIE.fullmatch, TOKEN.findall(wording or "")):
-            if code.partition(":")[0] in catalog(draft.base).vocabularies:
-                wording = (wording or "").replace(code, catalog(draft.base).identify(code))
+        if wording:
+            wording = re.sub(r"\b\w+:\w+(?:[.-]\w+)?", partial(_checked_id, draft.base), wording)
         record_correction(draft, loaded.records["id"][place], criteria, number, wording, exclusion)
     return trial(ws, id).criteria[number - 1]
+
+
+def _checked_id(generation: Generation, written: re.Match[str]) -> str:
+    """A loaded vocabulary's id as the reader needs it. One that names no concept is refused."""
+    from medkin.reasoning.text.words import CURIE
+
+    names = catalog(generation)
+    if names.prefix(written[0].partition(":")[0]) not in names.vocabularies:
+        return written[0]
+    id = names.identify(written[0])
+    return id if CURIE.fullmatch(id) else names.label(id) or id
 
 
 def choose_trials(generation: Generation, limits: Limits = None, status: Statuses = None) -> Ints:

@@ -16,7 +16,8 @@ from medkin.kg.encoder import encoder
 from medkin.kg.panels import note_panel
 from medkin.kg.trials import trials
 from medkin.numeric.relevance import INELIGIBLE, WEIGHTS
-from medkin.trial_evaluation import quality, read_qrels
+from medkin.qrels import read_qrels
+from medkin.trial_evaluation import quality
 from medkin.trial_scores import METHODS, Method, signals
 from medkin.trial_texts import trial_texts
 
