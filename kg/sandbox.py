@@ -1,4 +1,4 @@
-"""Drafts that are never committed, built beside the workspace so that it stays untouched."""
+"""Drafts that are never committed, built apart so that the workspace stays as it is."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,8 @@ from medkin.kg.generation import Draft, Generation, Manifest
 @contextmanager
 def sandbox(generation: Generation) -> Iterator[Generation]:
     """A stand-in for `generation` that has no store. Drafts and caches made from it are private."""
-    with TemporaryDirectory(prefix="medkin-") as folder:
+    # Inside the generation, so that what a killed process leaves behind is erased with it.
+    with TemporaryDirectory(dir=generation.folder if generation.number else None) as folder:
         copy = Generation(Path(folder))
         copy.manifest = manifest = Manifest.loads(generation.manifest.dumps())
         manifest.kept = {k: key for k, key in manifest.kept.items() if not k.startswith("matches/")}
