@@ -7,7 +7,12 @@ from harness import MEDKIN, measured, seconds, table, workspace
 from medkin.kg.store import quads_of, write_quads
 from medkin.ontology.synthetic import INTERNATIONAL_SIZE, ROOT, write_release
 
-BARE = "import pyoxigraph, sys; s = pyoxigraph.Store(sys.argv[1]); s.bulk_load(path=sys.argv[2]); s.flush()"
+BARE = """
+import sys, pyoxigraph
+store = pyoxigraph.Store(sys.argv[1])
+store.bulk_load(path=sys.argv[2])
+store.flush()
+"""
 
 with workspace() as ws:
     scratch = ws.path.parent
