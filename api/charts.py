@@ -111,8 +111,9 @@ def _summaries(cohort: Cohort, numbers: Ints) -> list[Patient]:
     )
     for number, name, value in stated.collect().iter_rows():
         attributes[number][name] = value
+    findings = cohort.findings()
     people = cohort.patients[numbers].select("id", age_on().alias("age"), "sex").iter_rows()
     return [
-        Patient(id, cohort.name, age, sex, len(cohort.findings().of(number)), attributes[number])
+        Patient(id, cohort.name, age, sex, len(findings.of(number)), attributes[number])
         for number, (id, age, sex) in zip(attributes, people, strict=True)
     ]

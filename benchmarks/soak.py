@@ -121,6 +121,7 @@ def main(seconds, readers):
             stop.set()
         writes = writer.result()
         pool.shutdown()
+        print(server.log.read_text().partition("\n")[2], end="", file=sys.stderr)
     fifths = [samples[n * len(samples) // 5 : (n + 1) * len(samples) // 5] for n in range(5)]
     table(
         ("Median, by fifth of the run", *range(1, 6)),

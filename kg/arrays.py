@@ -1,11 +1,15 @@
 """Arrays on disk, read back by memory mapping."""
 
+import threading
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from medkin.reasoning.kernels import Lists
+
+# numpy reads a header with Python's parser, which in 3.11.7 can fail if two threads are in it.
+_opening = threading.Lock()
 
 
 def save_arrays(folder: Path, **arrays: Any) -> None:
@@ -22,4 +26,5 @@ def open_array(folder: Path, name: str) -> Any:
     if (folder / f"{name}.starts.npy").exists():
         return Lists(open_array(folder, f"{name}.starts"), open_array(folder, f"{name}.items"))
     # Copy-on-write, because numba would compile each kernel again for read-only arrays.
-    return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c"))
+    with _opening:
+        return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c"))
