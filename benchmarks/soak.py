@@ -17,7 +17,7 @@ import psutil
 from harness import table, workspace
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from servers import serving
+from servers import READ_ONLY_TOKEN, client_for, serving
 
 TERM, PATIENTS = "HP:0001250", 200
 # Each change set names two concepts alike, and each load stamps every patient alike.
@@ -71,12 +71,12 @@ READS = (names_by_sparql, names_by_api, stamps_by_sparql, stamps_by_api)
 def megabytes(server, folder):
     """The memory of the server and its workers, and the workspace's disk."""
     parent = psutil.Process(server.process.pid)
-    memory = sum(each.memory_full_info().pss for each in [parent, *parent.children()])
+    own, *workers = (each.memory_full_info().pss for each in [parent, *parent.children()])
     sizes = {}
     for path in folder.glob("*/*/**/*"):
         status = path.stat()
         sizes[status.st_ino] = status.st_size  # generations share files
-    return memory / 1e6, sum(sizes.values()) / 1e6
+    return own / 1e6, sum(workers) / 1e6, sum(sizes.values()) / 1e6
 
 
 def main(seconds, readers):
@@ -84,14 +84,15 @@ def main(seconds, readers):
     acknowledged = {"names": 1, "stamps": 0}
 
     def read(first):
+        client = client_for(server.url, READ_ONLY_TOKEN)  # a connection of its own
         for ask in itertools.islice(itertools.cycle(READS), first, None):
             if stop.is_set():
                 return
             floor, start = acknowledged[ask.__name__.partition("_")[0]], time.perf_counter()
             try:
-                turns = ask(server.reader)
+                turns = ask(client)
             except Exception as error:
-                faults[f"failed: {error!r:.200}"] += 1
+                faults[f"{ask.__name__} failed: {error!r:.200}"] += 1
             else:
                 faults["mixed"] += len(turns) != 1
                 faults["stale"] += any(int(turn) < floor for turn in turns)
@@ -125,8 +126,10 @@ def main(seconds, readers):
     fifths = [samples[n * len(samples) // 5 : (n + 1) * len(samples) // 5] for n in range(5)]
     table(
         ("Median, by fifth of the run", *range(1, 6)),
-        ("Memory, MB", *(round(median(memory for memory, _ in part)) for part in fifths)),
-        ("Disk, MB", *(round(median(disk for _, disk in part)) for part in fifths)),
+        *(
+            (f"{name}, MB", *(round(median(sample[at] for sample in part)) for part in fifths))
+            for at, name in enumerate(("Server's memory", "Workers' memory", "Disk"))
+        ),
     )
     print(
         f"{readers} readers, {seconds:g} s: {len(times):,} answers beside {writes} writes, median "

@@ -44,9 +44,9 @@ def serving(workspace, *options, **environment):
                 assert process.poll() is None, log.read_text()
                 time.sleep(0.05)
             with (
-                _client(link[1], TOKEN) as client,
-                _client(link[1], READ_ONLY_TOKEN) as reader,
-                _client(link[1], None) as stranger,
+                client_for(link[1], TOKEN) as client,
+                client_for(link[1], READ_ONLY_TOKEN) as reader,
+                client_for(link[1], None) as stranger,
             ):
                 yield Server(link[1], process, log, client, reader, stranger)
         finally:
@@ -54,7 +54,7 @@ def serving(workspace, *options, **environment):
             process.wait()
 
 
-def _client(url, token):
+def client_for(url, token):
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     # There is no TLS on loopback, and loading the certificates would take most of the time.
     return httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False, verify=False)
