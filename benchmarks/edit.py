@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 from harness import MEDKIN, measured, table, workspace
@@ -22,7 +23,7 @@ def loaded():
         yield medkin.open(sys.argv[1])
         return
     with tempfile.TemporaryDirectory() as folder:
-        synthetic.write_release(folder, synthetic.INTERNATIONAL_SIZE)
+        synthetic.write_release(Path(folder), synthetic.INTERNATIONAL_SIZE)
         with workspace(folder) as ws:
             yield ws
 

@@ -1,5 +1,6 @@
 """A process's hold on the latest generation of a workspace."""
 
+import ctypes
 import gc
 import os
 import threading
@@ -39,7 +40,7 @@ class Head:
             while (stamp := _stamp(self.link)) != self._held[0]:
                 self._open(stamp)
                 if replacing:
-                    gc.collect()  # cached indexes refer back to their generation, which pins it
+                    _free_replaced()
             return self._held[1]
 
     def let_go(self) -> None:
@@ -78,6 +79,13 @@ def check_format(root: Path) -> None:
         )
 
 
+def _free_replaced() -> None:
+    gc.collect()  # cached indexes refer back to their generation, which pins it
+    # glibc keeps what each thread has freed, so a server would grow with every closed store.
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 def _stamp(link: str) -> Stamp:
     # Not the link's target: a workspace that is deleted and made again repeats its numbers.
     try:
@@ -106,7 +114,7 @@ class _Watch:
             time.sleep(_WATCH_SECONDS)
             with suppress(OSError):
                 if self._finds_replaced():
-                    gc.collect()
+                    _free_replaced()
 
     def _finds_replaced(self) -> bool:
         with self._lock:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from medkin.kg.folders import ensure
+from medkin.kg.folders import ensure, fingerprint
 from medkin.kg.generation import Generation, per_generation
 from medkin.kg.vocabularies import Vocabulary, vocabularies
+from medkin.reasoning.kernels import Mask
 from medkin.reasoning.text.lexicon import NAMES, Lexicon, index_names
 from medkin.reasoning.text.pieces import Scanner
 from medkin.reasoning.text.words import KEY_MASK, name_key
@@ -54,15 +55,24 @@ def scanner(generation: Generation) -> Scanner:
     return Scanner(Lexicon.of(pl.concat([pl.DataFrame(schema=NAMES), *names])))
 
 
+def names_key(vocabulary: Vocabulary) -> str:
+    """What a vocabulary's names depend on. A move can change which concepts count."""
+    return fingerprint(vocabulary.wording.name, np.packbits(_clinical(vocabulary)).tobytes().hex())
+
+
+def _clinical(vocabulary: Vocabulary) -> Mask:
+    hierarchy = vocabulary.hierarchy
+    tops = [node for node in map(vocabulary.node, _NOT_CLINICAL) if node >= 0]
+    clinical = ~hierarchy.below(np.array(tops))
+    if vocabulary.name == "CHEBI":
+        clinical &= hierarchy.descendants <= _LARGEST_DRUG_CLASS
+    return hierarchy.concepts_in(clinical)
+
+
 def _indexed(vocabulary: Vocabulary) -> Path:
     def write(folder: Path) -> None:
         log.info("Indexing the names in %s", vocabulary.name)
-        hierarchy = vocabulary.hierarchy
-        tops = [node for node in map(vocabulary.node, _NOT_CLINICAL) if node >= 0]
-        clinical = ~hierarchy.below(np.array(tops))
-        if vocabulary.name == "CHEBI":
-            clinical &= hierarchy.descendants <= _LARGEST_DRUG_CLASS
-        concepts = vocabulary.concepts.filter(hierarchy.concepts_in(clinical))
+        concepts = vocabulary.concepts.filter(_clinical(vocabulary))
         labels = concepts.select("vocabulary", concept="id", text="label", kind=pl.lit("label"))
         terms = vocabulary.table("terms").filter(
             "active", pl.col("language").fill_null("en").str.starts_with("en")
@@ -72,7 +82,7 @@ def _indexed(vocabulary: Vocabulary) -> Path:
             folder / "names.arrow", compression="lz4"
         )
 
-    return ensure(vocabulary.wording / "names", write)
+    return ensure(vocabulary.wording / f"names-{names_key(vocabulary)}", write)
 
 
 def senses(generation: Generation, keys: Iterable[int]) -> dict[int, list[Sense]]:

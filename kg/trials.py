@@ -98,9 +98,10 @@ def derive_trials(draft: Draft) -> None:
     if not sources:
         return
     from medkin.kg.criteria import write_criteria
+    from medkin.kg.lexicon import names_key
 
     loaded = vocabularies(draft).values()
-    wording = [each.wording.name for each in loaded]
+    wording = [names_key(each) for each in loaded]
     read = [
         draft.derive(f"criteria/{source.key}", wording, partial(write_criteria, draft, source))
         for source in sources

@@ -65,14 +65,16 @@ class File:
     def chunks(self) -> Iterator[bytes]:
         size = 0
         with _damage(self.name), self.opener() as stream:
-            while chunk := stream.read(1 << 24):
+            while chunk := stream.read(1 << 20):
                 size += len(chunk)
                 if size > self.limit:
                     raise FileError(self, f"unpacks to more than {self.limit:,} bytes, the limit.")
                 yield chunk
 
     def read(self) -> bytes:
-        return b"".join(self.chunks())
+        content = io.BytesIO()  # grows in place, where a join would hold everything twice
+        content.writelines(self.chunks())
+        return content.getvalue()
 
     def text(self) -> str:
         try:

@@ -5,6 +5,7 @@ A file is known by its header. Every row keeps its date and state, for `merge` t
 
 import re
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
@@ -38,7 +39,8 @@ def read(files: list[File]) -> Terminology:
     names = {file.name for file in files}
     # A release comes in up to three forms, and its Snapshot has the outcome of the other two.
     needed = [file for file in files if _snapshot_twin(file) not in names - {file.name}]
-    release = Terminology.concat(map(_read, needed))
+    with ThreadPoolExecutor(2) as pool:  # one file is parsed while the next is unpacked
+        release = Terminology.concat(pool.map(_read, needed))
     dates = [date for file in files for date in re.findall(r"_(\d{8})\b", file.basename)]
     about = of_vocabulary("SCTID", "SNOMED CT", max(dates, default=None), "layer")
     release.vocabularies = about.vocabularies

@@ -1,6 +1,7 @@
 """The `medkin` command. A command returns its result, and `output` prints it."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -89,6 +90,15 @@ def main(arguments: list[str] | None = None) -> None:
             sys.exit(1)
         except BrokenPipeError:
             os._exit(141)
+
+
+def run() -> None:
+    """The console script. Imports make many objects and no garbage, so they are not searched."""
+    gc.set_threshold(100_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 def _settings_first(arguments: list[str]) -> list[str]:
