@@ -1,7 +1,6 @@
 """Finding concepts by their words. A vocabulary's index is built on first use."""
 
 import logging
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from medkin.kg.arrays import open_array, save_arrays
+from medkin.kg.caching import cached_property
 from medkin.kg.folders import ensure
 from medkin.kg.vocabularies import Vocabulary, number_in
 from medkin.reasoning.kernels import Lists, Mask, group

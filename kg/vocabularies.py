@@ -8,7 +8,7 @@ import json
 import logging
 from collections.abc import Iterator
 from dataclasses import fields
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -17,6 +17,7 @@ import numpy as np
 import polars as pl
 
 from medkin.kg.arrays import open_array, save_arrays
+from medkin.kg.caching import cached_property
 from medkin.kg.generation import Draft, Generation, Source, per_generation
 from medkin.ontology.tables import IS_A, TRIPLES, Terminology
 from medkin.reasoning import information

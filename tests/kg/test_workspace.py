@@ -5,12 +5,15 @@ import itertools
 import json
 import shutil
 import stat
+import threading
+import time
 import zipfile
 
 import pytest
 from samples import TREE, obo, sssom, triples, write
 
 import medkin
+from medkin.kg.vocabularies import Vocabulary, vocabularies
 
 CONDITIONS = "patient_id,system,code"
 
@@ -182,3 +185,28 @@ def test_derived_files_of_another_release_are_rebuilt(ws, tree):
     reopened = medkin.open(ws.path)
     assert triples(reopened) == before
     assert reopened.similarity("AA:2", "AA:2") == 1
+
+
+def test_threads_that_open_an_edited_vocabulary_together_do_not_deadlock(ws, tree, monkeypatch):
+    ws.load(tree)
+    ws.edit("create exact synonym 'five' for AA:5")
+    edited = vocabularies(ws.current())["AA"]
+    for layer in (edited, edited.base):
+        for name in ("concepts", "ids"):
+            vars(layer).pop(name, None)
+    inside, number_all = threading.Event(), Vocabulary.number_all
+
+    def slowly(self, ids):
+        inside.set()
+        time.sleep(0.2)
+        return number_all(self, ids)
+
+    monkeypatch.setattr(Vocabulary, "number_all", slowly)
+    first = threading.Thread(target=lambda: edited.concepts, daemon=True)
+    second = threading.Thread(target=lambda: inside.wait() and edited.ids, daemon=True)
+    for thread in (first, second):
+        thread.start()
+    for thread in (first, second):
+        thread.join(20)
+    assert not first.is_alive()
+    assert not second.is_alive()
