@@ -135,7 +135,7 @@ class Draft(Generation):
 
         def write(folder: Path) -> None:
             quads = pl.concat([pl.LazyFrame(schema={"quad": pl.String}), *build(folder)])
-            quads.sink_parquet(folder / QUADS, compression_level=1, statistics=False)
+            quads.sink_parquet(folder / QUADS, compression="lz4", statistics=False)
 
         self.manifest.parts[name] = Part(
             fingerprint(DERIVATION, self.manifest.lineage, name, inputs), private

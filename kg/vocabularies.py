@@ -7,6 +7,7 @@ holds only the concepts that it changes, so an edit costs little however large t
 import json
 import logging
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
@@ -244,12 +245,18 @@ def _build(draft: Draft, name: str, folder: Path) -> Iterator[pl.LazyFrame]:
     current = merge([_rows(draft, source, name) for source in sources])
     concepts = current.concepts = current.concepts.sort("id").rechunk()
     concepts.write_ipc(folder / "concepts.arrow")
-    for table in TABLES:
-        getattr(current, table).write_parquet(folder / f"{table}.parquet", compression="lz4")
-
-    edges = current.relations.filter(pl.col("predicate") == IS_A)
-    ends = (number_in(concepts["id"], edges[end]) for end in ("subject", "object"))
-    hierarchy = write_structure(folder, concepts, *ends)
+    sinks = [
+        getattr(current, table)
+        .lazy()
+        .sink_parquet(folder / f"{table}.parquet", compression="lz4", lazy=True)
+        for table in TABLES
+    ]
+    with ThreadPoolExecutor(1) as pool:  # the hierarchy keeps only one core busy
+        written = pool.submit(lambda: pl.collect_all(sinks))
+        edges = current.relations.filter(pl.col("predicate") == IS_A)
+        ends = (number_in(concepts["id"], edges[end]) for end in ("subject", "object"))
+        hierarchy = write_structure(folder, concepts, *ends)
+        written.result()
     report = {"remarks": current.remarks, "skipped": current.skipped}
     (folder / "report.json").write_text(json.dumps(report))
     triples = pl.concat([pl.LazyFrame(schema=TRIPLES), *draft.scan("triples", sources)])
